@@ -1,0 +1,1 @@
+"""Features, regression, statistics, figures and reports: arrays and tables in, no torch."""

@@ -1,0 +1,1 @@
+"""YAML choices and the typed schema behind the command line."""

@@ -1,0 +1,1 @@
+"""Every option of every command, documented where it is declared."""

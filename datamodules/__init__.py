@@ -1,0 +1,1 @@
+"""Attach gaze, align words to tokens, build batches."""

@@ -1,0 +1,1 @@
+"""Read files into passages, questions and word tables, with no torch."""

@@ -1,0 +1,1 @@
+"""Turn a config into a run, a sweep or a study."""

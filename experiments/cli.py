@@ -1,0 +1,50 @@
+"""The two command lines. Heavy libraries load only once the arguments are known to be good."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from configs.errors import InputError
+from experiments import options
+from experiments.console import console, print_table, show_messages
+
+# Each has its `...Config` in configs/schema/NAME.py and its `run` in experiments/commands/NAME.py.
+COMMANDS = {
+    "inspect": "Show what was understood of an eye-tracking file, and write it as a word table.",
+    "regress": "Tell how human-like a model's attention is.",
+    "compare": "Tell whether gaze helped, across the runs in a folder.",
+    "answer": "Answer new questions with a trained run.",
+    "predict": "Predict gaze for a text file.",
+    "build_qa": "Build a question set from an eye-tracking corpus.",
+    "fit_lexical": "Fit the lexical gaze predictor.",
+    "dashboard": "Create a W&B dashboard for a project's runs.",
+}
+HELP = {"-h", "--help"}
+
+
+def analyze() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    with _short_errors():
+        if name in HELP:
+            console.print("Usage: analyze.py COMMAND key=value ...   (COMMAND --help lists its keys)")
+            print_table(("Command", ""), COMMANDS.items())
+            return
+        if name not in COMMANDS:
+            raise options.unknown("command", name, list(COMMANDS))
+        schema = getattr(import_module(f"configs.schema.{name}"), f"{name.title().replace('_', '')}Config")
+        if HELP.intersection(arguments):
+            console.print(COMMANDS[name])
+            print_table(("Key", ""), map(options.describe, options.options(schema)))
+            return
+        config = options.parse(schema, arguments)
+        import_module(f"experiments.commands.{name}").run(config)
+
+
+@contextmanager
+def _short_errors() -> Iterator[None]:
+    show_messages()
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"Error: {error}")

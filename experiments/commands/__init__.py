@@ -1,0 +1,1 @@
+"""The commands of `analyze.py`: a module each, with a `run(config)`."""

@@ -1,0 +1,70 @@
+"""Reading one file of questions, whatever its format."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+
+from configs.errors import InputError
+from datamodules.corpora.qa import race
+from datamodules.corpora.qa.gaze_qa import read_gaze_qa
+from datamodules.corpora.qa.layouts import json_rows, json_values
+from datamodules.corpora.qa.limits import check_size
+from datamodules.corpora.qa.onestop import is_onestop, read_onestop
+from datamodules.corpora.qa.rows import Row, as_row, at, questions_from
+from datamodules.corpora.questions import QuestionSet
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt")
+SUFFIXES = (*JSON_SUFFIXES, ".parquet", ".pkl")
+
+
+def read_questions(path: Path, *, answers_required: bool = True) -> QuestionSet:
+    """Read a file in any format of docs/questions.md, or a folder of RACE's .txt files."""
+    with reading(path := Path(path)):
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            return race.read_folder(path, answers_required)
+        if suffix in JSON_SUFFIXES:
+            return _read_json(path, answers_required)
+        if suffix == ".parquet":
+            return questions_from(_parquet_rows(path), Counter(), answers_required)
+        if suffix == ".pkl":
+            return read_gaze_qa(path, answers_required)
+        if path.name.lower().endswith(race.ARCHIVE_SUFFIXES):
+            raise InputError("an archive holds several splits. Pass it as data=race data.path=ARCHIVE.")
+        raise InputError(f"questions are read from files that end in {', '.join(SUFFIXES)}.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Refuse a missing or oversized file, and name the file in each error from the block."""
+    with at(path):
+        try:
+            check_size(path.stat().st_size)
+            yield
+        except OSError as error:
+            raise InputError(f"cannot be read ({error.strerror or error}). Check the path.") from error
+
+
+def _read_json(path: Path, answers_required: bool) -> QuestionSet:
+    values = json_values(path.read_bytes())
+    first = list(islice(values, 1))
+    if first and is_onestop(first[0]):
+        return read_onestop(first[0])
+    repairs: Counter[str] = Counter()
+    return questions_from(json_rows(chain(first, values), repairs), repairs, answers_required)
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            size = 0
+            for batch in file.iter_batches(batch_size=256):
+                check_size(size := size + batch.nbytes)
+                yield from filter(None, map(as_row, batch.to_pylist()))
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise InputError(f"it is damaged or not Parquet ({str(error)[:100]}). Save it again.") from error

@@ -1,0 +1,98 @@
+"""Zhang & Hollenstein's (2024) questions on eye-tracked text, with total reading time for each word."""
+
+import pickle
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from configs.errors import InputError
+from datamodules.corpora.downloads import Download
+from datamodules.corpora.qa.limits import check_size
+from datamodules.corpora.qa.rows import Row, as_row, at, list_in, questions_from, text_in
+from datamodules.corpora.questions import QuestionGaze, QuestionSet
+
+_FOLDER = "https://raw.githubusercontent.com/SodaFont/EyetrackingAugmentedTransformers/ec86eb5/data"
+RELEASE = {
+    "train": Download(
+        f"{_FOLDER}/train_eye.pkl", "cd6a676b6c325d248bc95041b23d6ba2be4fc136992b01d1fcaa4c3e9013e7e1"
+    ),
+    "validation": Download(
+        f"{_FOLDER}/val_eye.pkl", "50269aead2b2632304729bcfb898d28f7767a25e034255044e538b536130defb"
+    ),
+}
+
+_ARROW_BUILDERS = {"_reconstruct_table", "_restore_array", "chunked_array", "py_buffer"}
+_ARROW_TYPES = {"field", "list_", "schema", "struct", "type_for_alias"}
+
+
+def read_gaze_qa(path: Path, answers_required: bool = True) -> QuestionSet:
+    """Rows whose gaze has another length than their text are dropped: which word has which is unknown."""
+    repairs: Counter[str] = Counter()
+    kept: list[tuple[Row, QuestionGaze]] = []
+    for number, row in enumerate(map(as_row, _unpickle_rows(path)), 1):
+        with at(f"question {row.get('id', number)}"):
+            gaze = QuestionGaze(_reading_times(row, "contexttrt"), _reading_times(row, "questiontrt"))
+            words = [len(text_in(row, key).split()) for key in ("context", "question")]
+        if words == [len(values) for values in gaze]:
+            kept.append((row, gaze))
+        else:
+            repairs["questions dropped because their gaze does not fit their text"] += 1
+    if repairs and not kept:
+        raise InputError("no row's gaze fits its text. Give one value for each whitespace-separated word.")
+    found = questions_from((row for row, _ in kept), repairs, answers_required)
+    found.trt = {question.id: gaze for question, (_, gaze) in zip(found.questions, kept, strict=True)}
+    return found
+
+
+def _reading_times(row: Row, key: str) -> NDArray[np.float32]:
+    values, largest = list_in(row, key), float(np.finfo(np.float32).max)
+    for index, value in enumerate(values):
+        if not (isinstance(value, int | float) and 0 <= value <= largest):
+            raise InputError(f"'{key}' is {value} at word {index}. Gaze must be finite and not negative.")
+    return np.array(values, dtype=np.float32)
+
+
+class _Inert:
+    """Stands in for each class of `datasets`, keeping its fields and running none of its code."""
+
+    def __init__(self, *arguments: object) -> None:
+        pass
+
+
+def _buffer(data: bytes = b"") -> bytes:
+    """Stands in for `bytearray`, which would allocate whatever size a pickle names."""
+    return bytes(memoryview(data))
+
+
+class _TableUnpickler(pickle.Unpickler):
+    """Builds Arrow tables and nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("datasets."):
+            return type("Inert", (_Inert,), {})  # A class of its own, as a pickle can set attributes on it.
+        if (module, name) == ("builtins", "bytearray"):
+            return _buffer
+        if module == "pyarrow.lib" and name in _ARROW_BUILDERS | _ARROW_TYPES:
+            return super().find_class(module, name)
+        raise InputError(f"the pickle asks for {module}.{name}, which is not allowed. Save the data as JSON.")
+
+
+def _unpickle_rows(path: Path) -> list[Row]:
+    try:
+        with path.open("rb") as file:
+            dataset = _TableUnpickler(file).load()
+        table = dataset._data.table
+        table.validate(full=True)
+        if dataset._indices is not None:
+            dataset._indices.table.validate(full=True)
+            table = table.take(dataset._indices.table.column(0))
+        check_size(table.nbytes + table.num_rows)
+        return table.to_pylist()
+    except InputError:
+        raise
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        reason = str(error)[:100] or type(error).__name__
+        raise InputError(f"it is damaged or no gaze_qa file ({reason}). Download it again.") from error

@@ -1,0 +1,63 @@
+"""Rows from JSON: SQuAD's nested layout, RACE's passage files, or rows as they are."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from configs.errors import InputError
+from datamodules.corpora.qa.rows import Row, as_row, at, list_in
+
+_SPACE = re.compile(r"\s*")
+
+
+def json_values(data: bytes) -> Iterator[object]:
+    """Each value in a file: one in JSON, one to a line in JSON Lines."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+        decoder, position = json.JSONDecoder(), 0
+        while (space := _SPACE.match(text, position)) and space.end() < len(text):
+            value, position = decoder.raw_decode(text, space.end())
+            yield value
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start} is not {error.encoding}. Save the file as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"broken JSON ({error}). Correct it there, or fetch the file again.") from error
+
+
+def json_rows(values: Iterable[object], repairs: Counter[str]) -> Iterator[Row]:
+    """A row for each question, however deep in `data`, `paragraphs` and `qas` it lies."""
+    for value in values:
+        for row in map(as_row, value if isinstance(value, list) else [value]):
+            if nested := next((key for key in ("data", "paragraphs") if key in row), None):
+                yield from json_rows(list_in(row, nested), repairs)
+            elif "qas" in row:
+                yield from _paragraph_rows(row, repairs)
+            elif "questions" in row:
+                yield from _race_rows(row, repairs)
+            elif row:
+                yield row
+
+
+def _paragraph_rows(paragraph: Row, repairs: Counter[str]) -> Iterator[Row]:
+    shared = {key: paragraph[key] for key in ("context", "passage_id", "level") if key in paragraph}
+    if not (questions := list_in(paragraph, "qas")):
+        repairs["passages without questions dropped"] += 1
+    return (shared | as_row(question) for question in questions)
+
+
+def _race_rows(record: Row, repairs: Counter[str]) -> Iterator[Row]:
+    name = record.get("id", "")
+    with at(f"passage {str(name)[:60]}".strip()):
+        questions, options = list_in(record, "questions"), list_in(record, "options")
+        answers = list_in(record, "answers") if "answers" in record else [""] * len(questions)
+        if not len(questions) == len(options) == len(answers):
+            raise InputError(
+                f"it has {len(questions)} questions, {len(options)} lists of options and {len(answers)} "
+                "answers. Give each question its options and answer."
+            )
+    if not questions:
+        repairs["passages without questions dropped"] += 1
+    shared = {"example_id": name, "article": record.get("article", "")}
+    for question, choices, answer in zip(questions, options, answers, strict=True):
+        yield shared | {"question": question, "options": choices, "answer": answer}

@@ -1,0 +1,78 @@
+"""RACE as its authors ship it (Lai et al. 2017): a .txt file of JSON for each passage, in a tree or archive."""
+
+import gzip
+import hashlib
+import tarfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from configs.errors import InputError
+from datamodules.corpora.qa.layouts import json_rows, json_values
+from datamodules.corpora.qa.limits import check_size
+from datamodules.corpora.qa.rows import Row, at, questions_from
+from datamodules.corpora.questions import QuestionSet
+
+SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
+ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
+
+
+def read_folder(folder: Path, answers_required: bool = True) -> QuestionSet:
+    return _questions(dict(_folder_files(folder)), answers_required)
+
+
+def read_archive(archive: Path, split: str) -> QuestionSet:
+    """Read one split in memory. Nothing is extracted, so no member can write anywhere."""
+    try:
+        with at(archive):
+            files = dict(_archive_files(archive, SPLIT_FOLDERS[split]))
+            if not files:
+                raise InputError(f"it has no .txt files in a folder named {SPLIT_FOLDERS[split]}.")
+            return _questions(files, answers_required=True)
+    except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{archive} is damaged or no .tar.gz ({error}). Download it again.") from error
+
+
+def folder_checksum(folder: Path) -> str:
+    """The SHA-256 of the files that `read_folder` reads, and of their names."""
+    digest = hashlib.sha256()
+    for name, data in sorted(_folder_files(folder)):
+        digest.update(f"{name!r} {len(data)}\n".encode() + data)
+    return digest.hexdigest()
+
+
+def _is_passage(name: str) -> bool:
+    # macOS leaves a hidden "._" twin beside each file that it archives.
+    return name.lower().endswith(".txt") and not name.rpartition("/")[2].startswith(".")
+
+
+def _folder_files(folder: Path) -> Iterator[tuple[str, bytes]]:
+    size, prefix = 0, len(folder.parts)
+    for file in folder.rglob("*"):
+        if _is_passage(file.name) and file.is_file():
+            check_size(size := size + file.stat().st_size)
+            yield "/".join(file.parts[prefix:]), file.read_bytes()
+
+
+def _archive_files(archive: Path, split_folder: str) -> Iterator[tuple[str, bytes]]:
+    with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        for member in tar:
+            check_size(member.offset_data + member.size)
+            wanted = member.isfile() and _is_passage(member.name) and split_folder in member.name.split("/")
+            if wanted and (file := tar.extractfile(member)):
+                yield member.name, file.read()
+        # gzip checks its CRC only at the very end, which tarfile stops short of.
+        while stream.read(2**20):
+            check_size(stream.tell())
+
+
+def _questions(files: dict[str, bytes], answers_required: bool) -> QuestionSet:
+    repairs: Counter[str] = Counter()
+    rows: list[Row] = []
+    for name in sorted(files):
+        with at(name):
+            if not (values := list(json_values(files.pop(name)))):
+                raise InputError("the file is empty. Restore it, or remove it.")
+            rows += json_rows(values, repairs)
+    return questions_from(rows, repairs, answers_required)

@@ -52,6 +52,7 @@ def fit_network(features: NDArray[np.float32], gaze: NDArray[np.float32], seed: 
             hidden_bias=torch.hstack(hidden_bias.unbind())[0].numpy(),
             output_weight=(torch.vstack(output_weight.unbind()) * spread / MEMBERS).numpy(),
             output_bias=(output_bias.mean(dim=(0, 1)) * spread + centre).numpy(),
+            ceiling=gaze.max(axis=0),
         )
 
 

@@ -26,12 +26,15 @@ class Network:
     hidden_bias: NDArray[np.float32]
     output_weight: NDArray[np.float32]
     output_bias: NDArray[np.float32]
+    ceiling: NDArray[np.float32]
+    """The largest value of each measure that it was fitted on, so that no share passes 100%."""
 
     def __call__(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
         """[words, measures], none negative, from [words, features]."""
         hidden = features.clip(self.lowest, self.highest) @ self.hidden_weight
         hidden += self.hidden_bias
-        return np.maximum(np.maximum(hidden, 0, out=hidden) @ self.output_weight + self.output_bias, 0)
+        np.maximum(hidden, 0, out=hidden)
+        return (hidden @ self.output_weight + self.output_bias).clip(0, self.ceiling)
 
     def save(self, path: Path, credit: str) -> None:
         with atomic(path) as scratch:

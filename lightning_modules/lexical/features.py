@@ -83,7 +83,7 @@ def _add_context(words: NDArray[np.float32], text_lengths: NDArray[np.int64]) ->
         np.log1p(before.clip(max=LONGEST_SENTENCE)) - 2,
         np.log1p(after.clip(max=LONGEST_SENTENCE)) - 2,
         4 * (before + 0.5) / size - 2,
-        2 * (np.log(size.clip(max=LONGEST_SENTENCE)) - 3),
+        2 * (np.log(size.clip(2, LONGEST_SENTENCE)) - 3),
     ]
     return np.concatenate(
         [words[:, :_ENDS_SENTENCE], *neighbours, np.column_stack(place)],

@@ -1,0 +1,100 @@
+"""The options of `analyze.py regress`."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from configs.errors import InputError
+from configs.schema.corpus import CorpusOptions
+
+MOST_PERMUTATIONS = 10_000
+MOST_RESAMPLES = 50_000
+
+
+class Target(StrEnum):
+    density = auto()
+    trt = auto()
+    ffd = auto()
+    gd = auto()
+    gpt = auto()
+    nfix = auto()
+    fixprop = auto()
+    rereading = auto()
+
+
+class Chance(StrEnum):
+    circular = auto()
+    shuffle = auto()
+
+
+@dataclass(kw_only=True)
+class RegressionOptions(CorpusOptions):
+    """What the analysis itself needs, in a notebook as on the command line."""
+
+    target: Target = Target.density
+    """The gaze measure to predict. density is total time over the word's area, gd is first-pass time and
+    rereading is trt less gd."""
+    folds: int = 5
+    """Cross-validation folds. No text is in two."""
+    permutations: int = 500
+    """Permutations for each test against chance."""
+    chance: Chance = Chance.circular
+    """How gaze is permuted within a passage. shuffle is the paper's way, which finds too many effects."""
+    resamples: int = 5000
+    """Bootstrap resamples for local against global questions, and for one condition against another."""
+    seed: int = 0
+    """For the folds, the permutations, the bootstrap and the random weights."""
+    language: str = "en"
+    """The language of wordfreq's word frequencies."""
+    frequencies: str | None = None
+    """A list to use in place of wordfreq, such as the BNC's: a word and its count on each line."""
+    passages: list[str] = field(default_factory=list)
+    """Passage ids to show first: in Figure 2, the heat maps and the report's passage view."""
+
+    def __post_init__(self) -> None:
+        if self.folds < 2:
+            raise InputError(f"folds={self.folds}: cross-validation takes 2 folds or more.")
+        if not 1 <= self.permutations <= MOST_PERMUTATIONS:
+            raise InputError(f"permutations={self.permutations}: choose from 1 to {MOST_PERMUTATIONS}.")
+        if not 100 <= self.resamples <= MOST_RESAMPLES:
+            raise InputError(f"resamples={self.resamples}: choose from 100 to {MOST_RESAMPLES}.")
+        if self.seed < 0:
+            raise InputError(f"seed={self.seed}: choose 0 or more.")
+
+
+@dataclass(kw_only=True)
+class RegressConfig(RegressionOptions):
+    corpus: list[str] = field(default_factory=list)
+    """Eye-tracking files. Without them, attention is set against the text and the answers only."""
+    questions: str | None = None
+    """The questions that the corpus's passages belong to. By default, a run's probe set."""
+    run: list[str] = field(default_factory=list)
+    """Run folders, whose snapshots are analysed: run=runs/a or run=[runs/a,runs/b]."""
+    model: list[str] = field(default_factory=list)
+    """Models to take attention from now: bert, albert, roberta, minilm, a hub id, a model folder, or a run
+    folder for its final weights. RUN@STEP names the weights saved at a snapshot step."""
+    out: str | None = None
+    """The folder for the report, figures and tables. By default `regression`, within the first run if any."""
+    random_weights: bool = True
+    """Compare each model with a randomly initialised twin. It costs one pass over the passages."""
+    surprisal: str | None = None
+    """A causal language model, such as distilbert/distilgpt2, whose surprisal joins the feature sets."""
+    max_length: int | None = None
+    """The length limit in tokens for model=. Words beyond it are left out and counted."""
+    heat_layers: list[int] = field(default_factory=list)
+    """Layers for the heat maps of a masked run, from 1. By default, the middle one and the last."""
+    heat_heads: list[int] = field(default_factory=list)
+    """Heads for the heat maps, from 1. By default, the first four."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sources = [*self.run, *self.model]
+        if not sources:
+            raise InputError("Give run=FOLDER for a run's snapshots, or model=NAME for any model.")
+        if not (self.run or self.corpus or self.questions):
+            raise InputError("model= needs text to read. Give corpus=FILE, questions=FILE or both.")
+        if len(set(self.run)) < len(self.run) or len(set(self.model)) < len(self.model):
+            raise InputError("run= or model= names the same thing twice. Name each once.")
+        if self.surprisal and not self.corpus:
+            raise InputError("surprisal= is a predictor of gaze, so it needs corpus=FILE.")
+        if min([*self.heat_layers, *self.heat_heads], default=1) < 1:
+            raise InputError("heat_layers= and heat_heads= count from 1.")

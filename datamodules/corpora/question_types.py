@@ -12,6 +12,7 @@ GLOBAL = ("Theme", "Title", "Purpose")
 
 _TEXT = r"(?:passage|text|article|story|paragraph|letter|advertisement|ad|report|news|poem|notice|speech)"
 _WRITER = r"(?:author|writer)"
+_MAINLY = r"(?:mainly|mostly|chiefly|primarily)"
 _RULES = {
     "Title": rf"\b(?:best|good|proper|suitable|appropriate|possible) (?:title|headline|heading)\b"
     rf"|\b(?:title|headline) (?:of|for) (?:the|this) {_TEXT}\b|\bbe (?:en)?titled\b",
@@ -19,11 +20,12 @@ _RULES = {
     rf"|\b{_WRITER}['’]s (?:\w+ )?(?:purpose|aim|intention)\b|\bwriting purpose\b"
     rf"|\b{_WRITER} (?:\w+ )?(?:write|writes|wrote) (?:the|this) {_TEXT}\b"
     rf"|\b{_TEXT} (?:is |was )?(?:\w+ly )?(?:written|intended|meant|aims|intends) (?:\w+ly |in order )?to\b",
-    "Theme": r"\b(?:main|general|central) (?:idea|topic|subject|point|message)\b|\bbest summar"
+    "Theme": r"\b(?:main|general|central|key) (?:idea|topic|subject|point|message)\b|\bbest summar"
     rf"|\btheme of (?:the|this) {_TEXT}\b"
-    rf"|\b{_TEXT} (?:is )?(?:mainly|mostly|chiefly|primarily) (?:about|talk|tell|discuss|deal|focus|concern|desc)"
+    rf"|\b{_TEXT} (?:is )?{_MAINLY} (?:about|talk|tell|discuss|deal|focus|concern|describ)"
     rf"|\bmainly (?:discussed|talked about)\b|\b{_TEXT} (?:is |talks? |tells (?:us )?)?about\W*$",
-    "Inference": r"\b(?:infer\w*|impl(?:y|ies|ied)|conclu(?:de|ded|sion)|suggests? that|suggested that)\b",
+    "Inference": r"\b(?:infer\w*|impl(?:y|ies|ied)|conclu(?:de|ded|sion)|suggest(?:s|ed)? that)\b"
+    r"|\b(?:we (?:can )?learn|be learn(?:ed|t)|(?:probably|likely) agree)\b",
     "Cause": r"\b(?:why|because|reasons?|cause[sd]?|due to|result(?:s|ed)? from)\b",
 }
 _PATTERNS = {name: re.compile(rule) for name, rule in _RULES.items()}

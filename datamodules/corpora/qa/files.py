@@ -10,7 +10,7 @@ from configs.errors import InputError
 from datamodules.corpora.qa import race
 from datamodules.corpora.qa.gaze_qa import read_gaze_qa
 from datamodules.corpora.qa.layouts import json_rows, json_values
-from datamodules.corpora.qa.limits import check_size
+from datamodules.corpora.qa.limits import MAX_QUESTIONS, check_limit, check_size
 from datamodules.corpora.qa.onestop import is_onestop, read_onestop
 from datamodules.corpora.qa.rows import Row, as_row, at, questions_from
 from datamodules.corpora.questions import QuestionSet
@@ -62,7 +62,9 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
 
     try:
         with pq.ParquetFile(path) as file:
-            size = 0
+            check_limit(file.metadata.num_rows, MAX_QUESTIONS, "questions")
+            check_size(sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)))
+            size = 0  # The metadata counts a repeated passage once, so count again as rows are unpacked.
             for batch in file.iter_batches(batch_size=256):
                 check_size(size := size + batch.nbytes)
                 yield from filter(None, map(as_row, batch.to_pylist()))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from datamodules.corpora.downloads import Download
-from datamodules.corpora.qa.limits import check_size
+from datamodules.corpora.qa.limits import MAX_QUESTIONS, check_limit, check_size
 from datamodules.corpora.qa.rows import Row, as_row, at, list_in, questions_from, text_in
 from datamodules.corpora.questions import QuestionGaze, QuestionSet
 
@@ -89,7 +89,8 @@ def _unpickle_rows(path: Path) -> list[Row]:
         if dataset._indices is not None:
             dataset._indices.table.validate(full=True)
             table = table.take(dataset._indices.table.column(0))
-        check_size(table.nbytes + table.num_rows)
+        check_limit(table.num_rows, MAX_QUESTIONS, "questions")
+        check_size(table.nbytes)
         return table.to_pylist()
     except InputError:
         raise

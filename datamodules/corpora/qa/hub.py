@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from configs.errors import InputError
+from datamodules.corpora.downloads import TIMEOUT_SECONDS
 from datamodules.corpora.storage import atomic, cache_folder, checksum, write_text
 
 log = logging.getLogger(__name__)
@@ -17,9 +18,12 @@ def fetch_split(repository: str, configuration: str, split: str) -> Path:
     if path.is_file() and record.is_file() and record.read_bytes() == checksum(path).encode():
         return path
     import datasets
+    import huggingface_hub
 
     log.info("Downloading the %s split of %s", split, repository)
     try:
+        if not datasets.config.HF_HUB_OFFLINE:  # One quick request, where load_dataset would keep retrying.
+            huggingface_hub.dataset_info(repository, timeout=TIMEOUT_SECONDS)
         rows = datasets.load_dataset(repository, configuration, split=split)
     except Exception as error:  # The hub's client and its HTTP library share no base class.
         raise InputError(

@@ -1,11 +1,18 @@
-"""How much the readers take, set well above the largest data sets in use."""
+"""How much the readers take, set well above the data sets in use."""
 
 from configs.errors import InputError
 
 MAX_BYTES = 2**30
-"""Of one file, or of what an archive or a Parquet file unpacks to. RACE as JSON Lines has under a fifth."""
+"""Of one file, or of what an archive or a Parquet file unpacks to."""
+MAX_QUESTIONS = 2_000_000
+MAX_CHARACTERS = 1_000_000
+"""Of one passage."""
+
+
+def check_limit(count: int, limit: int, unit: str) -> None:
+    if count > limit:
+        raise InputError(f"it holds more than the limit of {limit:,} {unit}. Use a part of it.")
 
 
 def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"it holds more than the limit of {MAX_BYTES >> 20:,} MB. Use a part of it.")
+    check_limit(size, MAX_BYTES, "bytes")

@@ -1,4 +1,4 @@
-"""RACE as its authors ship it (Lai et al. 2017): a .txt file of JSON for each passage, in a tree or archive."""
+"""RACE as Lai et al. (2017) ship it: a .txt file of JSON for each passage, in a tree or an archive."""
 
 import gzip
 import hashlib
@@ -56,11 +56,12 @@ def _folder_files(folder: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _archive_files(archive: Path, split_folder: str) -> Iterator[tuple[str, bytes]]:
+    size = 0
     with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
         for member in tar:
-            check_size(member.offset_data + member.size)
-            wanted = member.isfile() and _is_passage(member.name) and split_folder in member.name.split("/")
-            if wanted and (file := tar.extractfile(member)):
+            check_size(size := size + tarfile.BLOCKSIZE + member.size)
+            wanted = _is_passage(member.name) and split_folder in member.name.split("/")[-3:]
+            if wanted and member.isfile() and (file := tar.extractfile(member)):
                 yield member.name, file.read()
         # gzip checks its CRC only at the very end, which tarfile stops short of.
         while stream.read(2**20):

@@ -10,6 +10,7 @@ from typing import Any
 
 from configs.errors import InputError
 from datamodules.corpora.passages import Passage, Span
+from datamodules.corpora.qa.limits import MAX_CHARACTERS, MAX_QUESTIONS, check_limit
 from datamodules.corpora.qa.spans import occurrences, place_answer
 from datamodules.corpora.questions import Answer, Question, QuestionSet
 
@@ -33,10 +34,12 @@ def at(place: object) -> Iterator[None]:
 
 
 def as_row(value: object) -> Row:
-    """An object's filled fields, under lower-case names."""
+    """An object's fields that are neither null, empty nor NaN, under lower-case names."""
     if not isinstance(value, dict):
         raise InputError(f"expected an object with named fields, but found {str(value)[:40]!r}.")
-    return {key.strip().lower(): cell for key, cell in value.items() if cell is not None and cell != ""}
+    return {
+        key.strip().lower(): cell for key, cell in value.items() if cell not in (None, "") and cell == cell
+    }
 
 
 def list_in(row: Row, key: str) -> list:
@@ -63,23 +66,26 @@ def text_in(row: Row, *keys: str) -> str:
 
 def questions_from(rows: Iterable[Row], repairs: Counter[str], answers_required: bool = True) -> QuestionSet:
     """Check each row, and give the questions on one text one passage."""
-    passages: dict[str, Passage] = {}
+    passages: dict[tuple[str, str], Passage] = {}
     asked: Counter[str] = Counter()
     questions: dict[str, Question] = {}
     for number, row in enumerate(rows, 1):
+        check_limit(number, MAX_QUESTIONS, "questions")
         with at(f"question {number}" + (f" ({str(row['id'])[:60]})" if "id" in row else "")):
             if not (text := text_in(row, "context", "article", "passage")).strip():
                 raise InputError(f"it has no passage. Give it 'context'. It has: {', '.join(row)[:200]}.")
             name = text_in(row, "passage_id", "example_id").strip()
-            if text not in passages:
-                passages[text] = Passage(name or hashlib.sha256(text.encode()).hexdigest()[:12], text)
-            name = name or passages[text].id
+            # A passage_id keeps equal texts apart: gaze is joined by it, and OneStop repeats some paragraphs.
+            if (key := (text_in(row, "passage_id").strip(), text)) not in passages:
+                check_limit(len(text), MAX_CHARACTERS, "characters")
+                passages[key] = Passage(name or hashlib.sha256(text.encode()).hexdigest()[:12], text)
+            name = name or passages[key].id
             id = text_in(row, "id").strip() or f"{name}-{asked[name]}"
             asked[name] += 1
         with at(f"question {id[:60]}"):
             if id in questions:
                 raise InputError("its id is used twice. Give each question its own.")
-            questions[id] = _question(row, id, passages[text], repairs, answers_required)
+            questions[id] = _question(row, id, passages[key], repairs, answers_required)
     if not questions:
         raise InputError("it holds no questions.")
     for name, count in Counter(passage.id for passage in passages.values()).most_common(1):

@@ -20,6 +20,7 @@ SAMPLE = Path(__file__).parents[1] / "sample"
 READER_VERSION = 1
 """Part of every checksum. Raise it when the same file starts to give other questions."""
 
+_HUB = {"squad": ("rajpurkar/squad", "plain_text"), "race": ("ehovy/race", "all")}
 _LEVELS = {"race": RACE_LEVELS, "onestop_qa": ONESTOP_LEVELS}
 _SPLIT_WORDS = {
     "train": ("train", "training"),
@@ -79,6 +80,8 @@ def locate(name: str, split: str, *, path: Path | None = None, level: str = "all
         return Source(path / "onestop_qa.json" if path.is_dir() else path, level, ("onestop_qa", split))
     if name == "race" and (source := _original_race(path, split, level)):
         return source
+    if name in _HUB and (inner := path / _HUB[name][1]).is_dir():  # A clone of the hub's repository.
+        path = inner
     return Source(_split_file(path, split), level)
 
 
@@ -91,10 +94,8 @@ def _one_of(value: str, choices: Collection[str], what: str) -> str:
 
 def _fetch(name: str, split: str) -> Path:
     match name:
-        case "squad":
-            return hub.fetch_split("rajpurkar/squad", "plain_text", split)
-        case "race":
-            return hub.fetch_split("ehovy/race", "all", split)
+        case "squad" | "race":
+            return hub.fetch_split(*_HUB[name], split)
         case "gaze_qa":
             return gaze_qa.RELEASE[split].fetch()
         case "onestop_qa":
@@ -114,18 +115,18 @@ def _original_race(path: Path, split: str, level: str) -> Source | None:
 
 def _split_file(path: Path, split: str) -> Path:
     """The file that has the split in its name, such as dev-v1.1.json or val_eye.pkl."""
-    words = _SPLIT_WORDS[split]
-    files = [
-        file
-        for file in _files(path)
-        if file.suffix.lower() in SUFFIXES and set(words) & set(re.findall("[a-z]+", file.stem.lower()))
-    ]
+    files = [file for file in _files(path) if file.suffix.lower() in SUFFIXES and _splits_of(file) == [split]]
     if not files:
         raise InputError(
-            f"data.path={path} has no file of questions with {' or '.join(words)} in its name. "
+            f"data.path={path} has no file named for the {split} split alone, such as {split}.json. "
             "Name the folder that holds the splits, or single files with data.train= and data.val=."
         )
     return _only(files, path, f"{split} files")
+
+
+def _splits_of(file: Path) -> list[str]:
+    words = set(re.findall("[a-z]+", file.stem.lower()))
+    return [split for split, names in _SPLIT_WORDS.items() if words.intersection(names)]
 
 
 def _files(path: Path) -> list[Path]:

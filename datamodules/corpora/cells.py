@@ -1,0 +1,73 @@
+"""The meaning of cells. Columns are categoricals of text, so each distinct cell is looked at once."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from configs.errors import InputError
+
+MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+"""Where a number or a yes or no is expected. As words they are words."""
+
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "correct"), 1.0),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", "incorrect", "wrong"), 0.0),
+    **dict.fromkeys(MISSING, np.nan),
+}
+_NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[+-]?[0-9]{1,2}|e-[0-9]{3})?"
+_FORMULA = re.compile(r"'*(?:=.|[-+@\t\r].*\w)", re.DOTALL)
+
+
+def escape_formula(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def map_text(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    codes, cells = pd.factorize(
+        pd.Index([change(cell) for cell in column.cat.categories.tolist()], dtype=str)
+    )
+    changed = pd.Categorical.from_codes(codes[column.cat.codes], cells, validate=False)
+    return pd.Series(changed, column.index, name=column.name)
+
+
+def to_numbers(column: pd.Series) -> pd.Series:
+    """Numbers with a decimal point or comma; NaN where the cell says that there is none."""
+    cells = column.cat.categories.str.strip().str.lower()
+    missing = cells.isin(MISSING)
+    _refuse(column, ~missing & ~cells.str.fullmatch(_NUMBER), "is not a number. Correct or empty the cell")
+    numbers = cells.where(~missing, "nan").str.replace(",", ".").astype("double[pyarrow]")
+    values = numbers.to_numpy(float, na_value=np.nan)
+    marked = ~missing & cells.str.contains("[.,]")
+    if cells[marked].str.fullmatch(r"[1-9][0-9]?[.,][0-9]{3}").all() and (values[~marked] >= 100).any():
+        _refuse(column, marked, "may be thousands or a decimal. Save numbers without a thousands separator")
+    return pd.Series(values[column.cat.codes], column.index, name=column.name)
+
+
+def to_flags(column: pd.Series) -> pd.Series:
+    """1 for yes, 0 for no and NaN for unknown."""
+    cells = column.cat.categories.str.strip().str.lower()
+    _refuse(column, ~cells.isin(list(_FLAGS)), "is neither yes nor no. Write 1 or 0")
+    return pd.Series(cells.map(_FLAGS).to_numpy(float)[column.cat.codes], column.index, name=column.name)
+
+
+def refuse_rows(column: pd.Series, bad: pd.Series | NDArray[np.bool_], problem: str) -> None:
+    """Name the first bad cell, if there is one. The caller adds the file's name."""
+    if bad.any():
+        first = int(np.argmax(bad))
+        cell = column.iloc[first]
+        shown = f"{cell:g}" if isinstance(cell, float) else repr(str(cell)[:40])
+        raise InputError(f"row {column.index[first]}, column {column.name}: {shown} {problem}.")
+
+
+def _refuse(column: pd.Series, bad_categories: NDArray[np.bool_], problem: str) -> None:
+    if bad_categories.any():
+        refuse_rows(column, np.asarray(bad_categories)[column.cat.codes], problem)

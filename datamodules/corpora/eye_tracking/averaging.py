@@ -1,0 +1,80 @@
+"""From a row per reader and word to a row per word."""
+
+import numpy as np
+import pandas as pd
+
+from configs.errors import InputError
+from configs.schema.corpus import CorpusOptions
+from datamodules.corpora.eye_tracking.word_table import (
+    COLUMNS,
+    DURATIONS,
+    ITEM,
+    TEXTS,
+    first_rows,
+    group_numbers,
+    measures_of,
+    present,
+)
+
+
+def choose_condition(table: pd.DataFrame, condition: str | None) -> pd.DataFrame:
+    """The rows of one condition, whatever its letter case; all rows if none is named."""
+    if condition is None:
+        return table
+    names = table["condition"].unique().tolist()
+    chosen = [n for n in names if n == condition] or [
+        n for n in names if n.casefold() == condition.casefold()
+    ]
+    if len(chosen) != 1:
+        choices = (
+            f"Choose from: {', '.join(sorted(names))}" if any(names) else "It has none, so leave that out"
+        )
+        raise InputError(f"The corpus has no condition '{condition}'. {choices}.")
+    return table if len(names) == 1 else table[table["condition"] == chosen[0]]
+
+
+def counted_rows(table: pd.DataFrame, options: CorpusOptions) -> pd.Series:
+    """Whether each row enters the averages. A reader whose answer is unknown does."""
+    return (
+        table["correct"] != 0 if options.correct_only and "correct" in table else pd.Series(True, table.index)
+    )
+
+
+def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame:
+    """A row per condition, passage and word, in reading order. `condition` is "" in a corpus without any.
+
+    A skip counts as 0 or not at all, as `options` says, and a reader with no value never counts. `readers` is
+    how many had one. Passages left with no reader are dropped. Where the table allows it, `fixprop` (the
+    share of readers who fixated the word) and `accuracy` (of all the passage's readers) are added.
+    """
+    table = choose_condition(table if "condition" in table else table.assign(condition=""), options.condition)
+    slots = group_numbers(table, [*ITEM, "word_index"])
+    averaged = table.iloc[first_rows(slots)].reset_index(drop=True)
+
+    def mean(values: pd.Series, counted: pd.Series | bool = True) -> np.ndarray:
+        known = (values.notna() & counted).to_numpy()
+        counts = np.bincount(slots, known)
+        return np.bincount(slots, np.where(known, values, 0)) / np.where(counts, counts, np.nan)
+
+    counted, measures = counted_rows(table, options), list(measures_of(table))
+    recorded = counted & table[measures].notna().any(axis=1)
+    leave_skips_out = "reader" in table and not options.skips_as_zero
+    for name in measures:
+        fixated = table[name] > 0 if leave_skips_out and name in DURATIONS else True
+        averaged[name] = mean(table[name], counted & fixated)
+    if "reader" in table and "fixprop" not in table:
+        averaged["fixprop"] = mean((table[measures] > 0).any(axis=1), recorded)
+    for name in present(table, "relevance", "critical"):
+        averaged[name] = mean(table[name])
+    # Boxes stay those of one reader: the mean of two places on a page is neither of them.
+    averaged = averaged[[name for name in present(averaged, *COLUMNS) if name not in _PER_READER]]
+    averaged["readers"] = np.bincount(slots, recorded).astype(np.int64)
+    if "correct" in table:
+        averaged["accuracy"] = mean(table["correct"])
+    items = group_numbers(averaged, ITEM)
+    order = np.lexsort((averaged["word_index"], items))
+    order = order[np.bincount(items, averaged["readers"])[items[order]] > 0]
+    return averaged.iloc[order].astype(dict.fromkeys(present(averaged, *TEXTS), str)).reset_index(drop=True)
+
+
+_PER_READER = ("reader", "correct", "first_pass_skip")

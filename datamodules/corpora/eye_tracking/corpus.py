@@ -1,0 +1,156 @@
+"""Read any number of eye-tracking files into one word table."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from configs.errors import InputError
+from configs.schema.corpus import CorpusOptions
+from datamodules.corpora.eye_tracking import consistency
+from datamodules.corpora.eye_tracking.averaging import choose_condition, counted_rows
+from datamodules.corpora.eye_tracking.parsing import complete, name_passages, naming, read_rows
+from datamodules.corpora.eye_tracking.word_table import (
+    COLUMNS,
+    ITEM,
+    first_rows,
+    group_numbers,
+    measures_of,
+    present,
+)
+from datamodules.corpora.storage import checksum
+
+READING_RULES = 1
+"""Part of the checksum. Raise it when the same files and options come to give another table."""
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xls", ".xlsx", ".parquet", ".mat", ".dat")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    table: pd.DataFrame
+    """The word table, sorted by passage, reader and word. Its text columns are categoricals. It always has
+    `condition` ("" where there is none), `source` and `unit`, and `word_index` counts 0, 1, 2, ..."""
+    repairs: Counter[str]
+    """What was repaired or dropped, as a phrase that reads after its count."""
+    layouts: tuple[str, ...]
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return measures_of(self.table)
+
+    @property
+    def conditions(self) -> list[str]:
+        return sorted(self.table["condition"].unique())
+
+
+def read_corpus(paths: Sequence[str | Path], options: CorpusOptions) -> Corpus:
+    """Read files, folders, or public corpora by name, as one corpus."""
+    files = [file for path in paths for file in corpus_files(path)]
+    if not files:
+        raise InputError("No eye-tracking file was named. Give a file, a folder or a corpus's name.")
+    repairs: Counter[str] = Counter()
+    layouts, tables = zip(*(_read_file(file, options, repairs) for file in files), strict=True)
+    table = consistency.combine(dict(zip(_short_names(files), tables, strict=True)), repairs)
+    del tables
+    table = consistency.separate_questions(table)
+    with naming(", ".join(map(str, paths))):
+        table = choose_condition(table, options.condition)
+        table = consistency.drop_duplicates(table, present(table, *ITEM, "reader", "word_index"), repairs)
+        table = _mark_critical_words(consistency.agree_on_words(table, repairs))
+        table = table.drop(columns=[name for name in measures_of(table) if table[name].isna().all()])
+        if not measures_of(table):
+            raise InputError("every gaze measure is empty. Export the file again with its measures.")
+        _count_wrong_answers(table, options, repairs)
+    for name in table.select_dtypes("category"):
+        if not np.bincount(table[name].cat.codes, minlength=len(table[name].cat.categories)).all():
+            table[name] = table[name].cat.remove_unused_categories()
+    return Corpus(table[present(table, *COLUMNS)], +repairs, tuple(dict.fromkeys(layouts)))
+
+
+def corpus_checksum(paths: Sequence[str | Path], options: CorpusOptions) -> str:
+    """Changes whenever the files' content or the options do. Nothing is parsed or downloaded."""
+    settings = {field.name: getattr(options, field.name) for field in fields(CorpusOptions)}
+    if options.text:
+        settings["text"] = [checksum(file) for file in corpus_files(options.text)]
+    files = [file for path in paths for file in corpus_files(path)]
+    # Names matter among several files, as they can become passage ids and readers.
+    names = _short_names(files) if len(files) > 1 else []
+    content = [READING_RULES, settings, names, list(map(checksum, files))]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def corpus_files(path: str | Path) -> list[Path]:
+    """The file itself, or the data files in a folder."""
+    path = Path(path).expanduser()
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"There is no file or folder {path}. Check the path.")
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file()
+        and file.suffix.lower() in SUFFIXES
+        and not any(
+            re.match(r"\.|~\$|readme|licen[cs]e", part, re.I) for part in file.relative_to(path).parts
+        )
+    ]
+    if not files:
+        raise InputError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}. Name the file itself.")
+    return files
+
+
+def _read_file(path: Path, options: CorpusOptions, repairs: Counter[str]) -> tuple[str, pd.DataFrame]:
+    layout, rows = read_rows(path, options)
+    with naming(path):
+        rows = name_passages(complete(rows, options), repairs)
+        if options.first_pass_only:
+            rows = _first_pass_only(rows)
+    return layout.name, rows
+
+
+def _first_pass_only(rows: pd.DataFrame) -> pd.DataFrame:
+    if "first_pass_skip" not in rows:
+        raise InputError("first_pass_only needs to know the first-pass skips. Set columns.first_pass_skip.")
+    skipped = rows["first_pass_skip"] == 1
+    return rows.assign(**{name: rows[name].mask(skipped, 0.0) for name in present(rows, "ffd", "gd", "gpt")})
+
+
+def _mark_critical_words(table: pd.DataFrame) -> pd.DataFrame:
+    """OneStop's "[(4,44)]" means the words from 4 up to, but not including, 44."""
+    if "critical_spans" not in table:
+        return table
+    numbers = group_numbers(table, ["critical_spans", "word_index"])
+    distinct = table.iloc[first_rows(numbers)]
+    critical = [
+        any(int(start) <= index < int(end) for start, end in re.findall(r"(\d{1,9})\D+?(\d{1,9})", spans))
+        for spans, index in zip(distinct["critical_spans"], distinct["word_index"], strict=True)
+    ]
+    return table.assign(critical=np.array(critical, dtype=float)[numbers])
+
+
+def _count_wrong_answers(table: pd.DataFrame, options: CorpusOptions, repairs: Counter[str]) -> None:
+    counted = counted_rows(table, options)
+    if not counted.all():
+        trials = table[~counted].drop_duplicates(present(table, *ITEM, "reader"))
+        repairs["trials with a wrong answer left out of averages"] += len(trials)
+        unanswered = np.bincount(group_numbers(table, ITEM), counted) == 0
+        repairs["passages with no correct reader left out of averages"] += int(unanswered.sum())
+
+
+def _short_names(files: list[Path]) -> list[str]:
+    """Each file's stem if those all differ, or else its path from the folder that they share."""
+    whole = [file.resolve() for file in files]
+    if repeated := [file for file, count in Counter(whole).items() if count > 1]:
+        raise InputError(f"{repeated[0]} is named twice. Name it once.")
+    stems = [file.name.partition(".")[0] for file in files]
+    if len(set(stems)) == len(stems):
+        return stems
+    return [file.relative_to(os.path.commonpath(whole)).as_posix() for file in whole]

@@ -1,0 +1,150 @@
+"""From the cells of one file to checked rows of the word table."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from configs.errors import InputError
+from configs.schema.corpus import CorpusOptions, TimeUnit
+from datamodules.corpora.cells import map_text, refuse_rows, to_flags, to_numbers
+from datamodules.corpora.eye_tracking.layouts import NAMES, Layout, known_columns, recognise
+from datamodules.corpora.eye_tracking.word_table import (
+    DURATIONS,
+    FLAGS,
+    MEASURES,
+    TEXTS,
+    constant,
+    first_rows,
+    group_numbers,
+    measures_of,
+    present,
+)
+from datamodules.corpora.tables import open_table
+
+MAX_WORD_INDEX = 100_000_000
+PLAUSIBLE_MS = (15, 20_000)
+"""Bounds on the median duration. Seconds and CMCL's scale fall below, and microseconds above."""
+_CHOICES = {"source": ("measured", "predicted"), "unit": tuple(TimeUnit)}
+
+
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
+    """Put the file's name before any complaint about its rows."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_rows(path: Path, options: CorpusOptions) -> tuple[Layout, pd.DataFrame]:
+    """A table file's rows under our column names, indexed by their number in the file."""
+    with open_table(path, known_columns(options.columns)) as sheet:
+        layout, sources = recognise(sheet, options.columns)
+        found = sheet.read([column for parts in sources.values() for column in parts])
+    with naming(path):
+        if found.empty:
+            raise InputError("there are no rows below the header. Export the file again.")
+        cells = layout.adapt(pd.DataFrame({name: joined(found[parts]) for name, parts in sources.items()}))
+        labels = {name: "+".join(sources.get(name, [name])) for name in cells}
+        kept = present(cells, *NAMES, "critical_spans")
+        rows = pd.DataFrame({name: _typed(name, cells[name].rename(labels[name])) for name in kept})
+        if "duration" not in rows:
+            refuse_rows(found[sources["word_index"][0]], rows["word_index"].isna(), "is no word number")
+    return layout, _zero_skips(rows) if layout.blank_is_skip else rows
+
+
+def joined(cells: pd.DataFrame) -> pd.Series:
+    """Several text columns as one, such as an article and a page as "3_12"."""
+    if cells.shape[1] == 1:
+        return cells.iloc[:, 0]
+    numbers = group_numbers(cells, list(cells))
+    names = ["_".join(cell.strip() for cell in row) for row in cells.iloc[first_rows(numbers)].to_numpy()]
+    return pd.Series(pd.Categorical(names).take(numbers), cells.index)
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def complete(rows: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame:
+    """Fill in condition, source and unit, turn seconds into milliseconds, and refuse impossible values."""
+    for name, default in (("condition", ""), ("source", "measured"), ("unit", str(options.unit or "ms"))):
+        column = rows[name] if name in rows else pd.Series(constant("", len(rows)), rows.index)
+        rows[name] = map_text(column, lambda cell, default=default: cell or default)  # type: ignore[misc]
+    if options.unit:
+        refuse_rows(
+            rows["unit"], rows["unit"] != options.unit, f"contradicts unit={options.unit}. Leave that out"
+        )
+    timed = (rows["unit"] != "cmcl").to_numpy()
+    for name in present(rows, *MEASURES, "duration"):
+        refuse_rows(
+            rows[name], timed & (rows[name] < 0), "is negative. Leave the cell empty if it is unknown"
+        )
+    for name in present(rows, *DURATIONS, "duration"):
+        if (seconds := rows["unit"] == "seconds").any():
+            rows[name] = rows[name].mask(seconds, (rows[name] * 1000).round(6))
+        if options.unit != TimeUnit.ms:
+            _check_unit(rows[name].to_numpy()[timed], name)
+    return rows.assign(unit=map_text(rows["unit"], lambda unit: "ms" if unit == "seconds" else unit))
+
+
+def name_passages(rows: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
+    """Where no column names the passage, trials with the same words are readings of the same one."""
+    if "passage" in rows:
+        return rows
+    if "trial" not in rows:
+        raise InputError("no column tells the passages apart. Name one, as in columns.passage=ITEM.")
+    trials = group_numbers(rows, ["reader", "trial"])
+    ordered = rows.assign(trial=trials).drop_duplicates(["trial", "word_index"]).sort_values("word_index")
+    texts = ordered["word"].astype(object).groupby(ordered["trial"]).agg(" ".join)
+    names = ["-".join([*re.findall(r"\w+", text[:100])[:3], fingerprint(text)]) for text in texts]
+    repairs["passages named after their words, as no column names them"] += len(set(names))
+    return rows.assign(passage=pd.Categorical(names).take(trials))
+
+
+def _typed(name: str, cells: pd.Series) -> pd.Series:
+    if name in FLAGS:
+        return to_flags(cells)
+    if name not in (*TEXTS, "trial", "critical_spans"):
+        numbers = to_numbers(cells)
+        if name == "word_index":
+            odd = (numbers % 1 > 0) | (numbers.abs() > MAX_WORD_INDEX)
+            refuse_rows(cells, odd, "is no word number. Count the words of each passage in whole numbers")
+        return numbers
+    text = map_text(cells, (lambda cell: cell.strip().lower()) if name in _CHOICES else str.strip)
+    texts, codes = text.cat.categories, text.cat.codes
+    if name != "question":
+        refuse_rows(text, texts.str.contains("[\r\n]")[codes], "spans rows. Look for a stray quotation mark")
+    if name in ("reader", "passage"):
+        refuse_rows(text, (texts == "")[codes], f"names no {name}. Fill the cell in")
+    if name in _CHOICES:
+        unknown = ~texts.isin(["", *_CHOICES[name]])
+        refuse_rows(text, unknown[codes], f"is unknown. Write one of: {', '.join(_CHOICES[name])}")
+    return text
+
+
+def _zero_skips(rows: pd.DataFrame) -> pd.DataFrame:
+    """An empty measure is a skip, unless another measure shows that the word was fixated."""
+    measures = list(measures_of(rows))
+    unfixated = ~(rows[measures] > 0).any(axis=1)
+    return rows.assign(**{name: rows[name].mask(unfixated & rows[name].isna(), 0.0) for name in measures})
+
+
+def _check_unit(milliseconds: np.ndarray, name: str) -> None:
+    positive = milliseconds[milliseconds > 0]
+    if not len(positive):
+        return
+    median = np.median(positive)
+    if median < PLAUSIBLE_MS[0]:
+        raise InputError(
+            f"the median {name} is {median:g}, which looks like seconds, not milliseconds. "
+            "Say which it is: unit=seconds, unit=ms, or unit=cmcl for that 0-100 scale."
+        )
+    if median > PLAUSIBLE_MS[1]:
+        raise InputError(f"the median {name} comes to {median:g} ms. Give milliseconds, and unit=ms.")

@@ -36,15 +36,16 @@ _LATIN = re.compile("[a-z]")
 
 def require_english(texts: Sequence[Sequence[str]], what: str) -> None:
     """Refuse texts that, taken together, are not English words between spaces. `what` names them."""
-    if objection := _objection(_sample(texts)):
+    if reason := why_not_english(texts):
         raise InputError(
-            f"{what}: {objection}, and gaze can be predicted only for English with spaces between its words. "
+            f"{what}: {reason}, and gaze can be predicted only for English with spaces between its words. "
             "Use eye-tracking data instead: gaze=measured gaze.path=FILE."
         )
 
 
-def _objection(words: Sequence[str]) -> str | None:
-    if not words:
+def why_not_english(texts: Sequence[Sequence[str]]) -> str | None:
+    """The reason, as a clause; None for English, and for text too short to tell."""
+    if not (words := _sample(texts)):
         return None
     if np.median([len(word) for word in words]) >= UNSPACED_LETTERS:
         return "the text has no spaces"

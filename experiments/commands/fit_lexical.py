@@ -1,0 +1,74 @@
+"""`analyze.py fit_lexical`: fit the lexical gaze predictor and score it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from configs.errors import InputError
+from configs.schema.corpus import CorpusOptions
+from configs.schema.fit_lexical import FitLexicalConfig
+from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, corpus_passages, read_corpus
+from experiments.console import console, print_table
+from lightning_modules.lexical.features import lexical_features
+from lightning_modules.lexical.fit import FOLDS, cross_validate, fit_network
+from lightning_modules.lexical.language import why_not_english
+
+
+class Words(NamedTuple):
+    features: NDArray[np.float32]
+    gaze: NDArray[np.float32]
+    texts: NDArray[np.int64]
+    """[words]: a number that the words of one text share."""
+
+
+def run(config: FitLexicalConfig) -> None:
+    if (out := Path(config.out).expanduser()).exists():
+        raise InputError(f"{out} exists already. Delete it, or choose another out=.")
+    train = _read(config.corpus)
+    if (texts := len(np.unique(train.texts))) < FOLDS:
+        raise InputError(f"{', '.join(config.corpus)}: {texts} passages are too few. Bring {FOLDS} or more.")
+    validation = _read(config.validation) if config.validation else None
+
+    network = fit_network(train.features, train.gaze, config.seed)
+    network.save(out, config.credit or f"Fitted on {', '.join(Path(path).name for path in config.corpus)}.")
+
+    errors = {f"{FOLDS}-fold cross-validation": cross_validate(*train, config.seed) - train.gaze}
+    if validation:
+        errors["validation"] = network(validation.features) - validation.gaze
+        errors["validation, always the mean"] = train.gaze.mean(axis=0) - validation.gaze
+    rows = [
+        [name, *np.abs(error).mean(axis=0).tolist(), float(np.abs(error).mean())]
+        for name, error in errors.items()
+    ]
+    print_table(("", *CMCL_MEASURES, "all"), rows, "Mean absolute error")
+    console.print(f"Fitted on {len(train.gaze):,} words. Wrote {out}.", soft_wrap=True)
+
+
+def _read(paths: Sequence[str]) -> Words:
+    name, options = ", ".join(paths), CorpusOptions()
+    corpus = read_corpus(paths, options)
+    table = average_readers(corpus.table, options)
+    if not set(CMCL_MEASURES) <= set(table) or (table["unit"] != "cmcl").any():
+        raise InputError(
+            f"{name}: the lexical predictor needs {', '.join(CMCL_MEASURES)} on CMCL's scale of 0 to 100. "
+            "For other gaze, train a predictor with train.py model=roberta data=cmcl data.train=FILE."
+        )
+    passages = corpus_passages(table)
+    words = [passage.words for passage in passages]
+    if reason := why_not_english(words):
+        raise InputError(
+            f"{name}: {reason}. The predictor's word frequencies are English, so use English text."
+        )
+    gaze = table[list(CMCL_MEASURES)].to_numpy(np.float32)
+    texts = np.repeat(pd.Series([passage.text for passage in passages]).factorize()[0], list(map(len, words)))
+    complete = ~np.isnan(gaze).any(axis=1)
+    if not complete.any():
+        raise InputError(f"{name}: no word has all of {', '.join(CMCL_MEASURES)}. Fill in the empty cells.")
+    corpus.repairs["words left out for an empty measure"] += int(np.sum(~complete))
+    for repair, count in (+corpus.repairs).items():
+        console.print(f"{name}: {count:,} {repair}.", soft_wrap=True)
+    return Words(lexical_features(words)[complete], gaze[complete], texts[complete])

@@ -1,0 +1,1 @@
+"""Did gaze help? Finished runs in; tables, intervals and a verdict out."""

@@ -16,7 +16,7 @@ Settings = dict[str, Any]
 
 # Worth a place in a label even between masks of different names; other keys then only restate the name.
 DIALS = ("scale", "formula", "layers", "heads", "auxiliary")
-CHECKSUM = re.compile("[0-9a-f]{32,}")
+CHECKSUM = re.compile("[0-9a-f]{16,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def families(runs: Sequence[Run]) -> list[Family]:
         keys = _varying([other for other in shared if _name(other) == name])
         if len(groups) > 1:
             # Another data set or model has another checksum anyway.
-            implied = {"data.name", "data.task", "data.content", "model.name", "model_revision"}
+            implied = {"data.name", "data.task", "data.content", "model.name", "model.content"}
             keys = sorted({*keys, *(set(_varying(shared)) & set(settings) - implied)})
         found.append(Family(_label(name, settings, keys), _arms(group)))
     return sorted(found, key=lambda family: family.title)
@@ -121,8 +121,7 @@ def _check_same_questions(runs: Sequence[Run]) -> None:
 
 
 def _shared(run: Run) -> Settings:
-    others = {key: value for key, value in run.settings.items() if key.split(".")[0] not in ("seed", "mask")}
-    return others | {"model_revision": run.model_revision}
+    return {key: value for key, value in run.settings.items() if key.split(".")[0] not in ("seed", "mask")}
 
 
 def _mask(run: Run) -> Settings:

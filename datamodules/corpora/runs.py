@@ -24,7 +24,6 @@ class Run:
     folder: Path
     settings: dict[str, Any]
     """All that decides the result, by dotted key."""
-    model_revision: str | None
     metrics: dict[str, float]
     scores: pd.DataFrame
     """A row per question, sorted by its id: `passage`, and each metric in percent."""
@@ -46,16 +45,14 @@ def find_runs(roots: Sequence[Path]) -> FoundRuns:
     """Every run at any depth under the roots."""
     found = FoundRuns()
     for folder in _run_folders(roots):
-        record = _read_record(folder / RECORD)
+        record = read_record(folder / RECORD)
         if not (folder / METRICS).exists():
             found.unfinished.append(folder)
         elif record["settings"].get("data.task") == "gaze":
             found.gaze_predictors.append(folder)
         else:
-            metrics, scores = _read_json(folder / METRICS), _read_scores(folder / SCORES)
-            found.finished.append(
-                Run(folder, record["settings"], record.get("model_revision"), metrics, scores)
-            )
+            metrics, scores = read_json(folder / METRICS), _read_scores(folder / SCORES)
+            found.finished.append(Run(folder, record["settings"], metrics, scores))
     return found
 
 
@@ -79,8 +76,8 @@ def _refuse_unreadable(error: OSError) -> None:
     raise InputError(f"Could not look for runs in {error.filename}: {error.strerror}.") from error
 
 
-def _read_record(path: Path) -> dict[str, Any]:
-    record = _read_json(path)
+def read_record(path: Path) -> dict[str, Any]:
+    record = read_json(path)
     settings = record.get("settings")
     if "format" in record:
         check_format(record["format"], FORMAT, path)
@@ -89,7 +86,7 @@ def _read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:

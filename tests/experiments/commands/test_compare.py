@@ -114,10 +114,12 @@ def test_other_settings_are_never_pooled(tmp_path, compare):
     assert table(tmp_path, "differences").empty
 
 
-def test_another_revision_of_the_model_is_another_family(tmp_path, compare):
-    record = write_runs(tmp_path, "none")[0] / "run.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"model_revision": "abcde" * 8}))
-    assert "tiny on quiz (model_revision=abcdeabcde)" in compare()
+def test_a_checksum_is_in_the_title_only_where_the_name_does_not_tell_families_apart(tmp_path, compare):
+    for name, content in [("tiny", "a"), ("tiny", "b"), ("large", "c")]:
+        write_runs(tmp_path, "none", [0], others={"model.name": name, "model.content": content * 16})
+    compare()
+    titles = ["large on quiz", *(f"tiny on quiz (model.content={letter * 10})" for letter in "ab")]
+    assert table(tmp_path, "runs")["family"].tolist() == titles
 
 
 def test_a_scale_sweep_is_in_order_and_each_mask_meets_its_own_control(tmp_path, compare):

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.qa import race
+from datamodules.corpora.qa import race, spreadsheets
 from datamodules.corpora.qa.gaze_qa import read_gaze_qa
 from datamodules.corpora.qa.layouts import json_rows, json_values
 from datamodules.corpora.qa.limits import MAX_QUESTIONS, check_limit, check_size
@@ -16,13 +16,18 @@ from datamodules.corpora.qa.rows import Row, as_row, at, questions_from
 from datamodules.corpora.questions import QuestionSet
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt")
-SUFFIXES = (*JSON_SUFFIXES, ".parquet", ".pkl")
+SUFFIXES = (*JSON_SUFFIXES, ".parquet", ".pkl", *spreadsheets.SUFFIXES)
 
 
 def read_questions(path: Path, *, answers_required: bool = True) -> QuestionSet:
     """Read a file in any format of docs/questions.md, or a folder of RACE's .txt files."""
-    with reading(path := Path(path)):
-        suffix = path.suffix.lower()
+    path = Path(path).expanduser()
+    suffix = path.suffix.lower()
+    if suffix in spreadsheets.SUFFIXES:
+        rows = spreadsheets.spreadsheet_rows(path)  # Its errors name the file already.
+        with at(path):
+            return questions_from(rows, Counter(), answers_required)
+    with reading(path):
         if path.is_dir():
             return race.read_folder(path, answers_required)
         if suffix in JSON_SUFFIXES:

@@ -1,6 +1,8 @@
 """Zhang & Hollenstein's (2024) questions on eye-tracked text, with total reading time for each word."""
 
+import io
 import pickle
+import pickletools
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -80,10 +82,18 @@ class _TableUnpickler(pickle.Unpickler):
         raise InputError(f"the pickle asks for {module}.{name}, which is not allowed. Save the data as JSON.")
 
 
+def _check_sizes(data: bytes) -> None:
+    """One wrong byte in a length or a memo index can cost `pickle` gigabytes. `genops` checks the lengths."""
+    for opcode, index, _ in pickletools.genops(data):
+        if opcode.name.endswith("PUT") and isinstance(index, int) and index > len(data):
+            raise pickle.UnpicklingError("a memo index is out of range")
+
+
 def _unpickle_rows(path: Path) -> list[Row]:
+    data = path.read_bytes()
     try:
-        with path.open("rb") as file:
-            dataset = _TableUnpickler(file).load()
+        _check_sizes(data)
+        dataset = _TableUnpickler(io.BytesIO(data)).load()
         table = dataset._data.table
         table.validate(full=True)
         if dataset._indices is not None:

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from string import ascii_uppercase
 from typing import Any
 
@@ -17,6 +18,7 @@ from datamodules.corpora.questions import Answer, Question, QuestionSet
 Row = dict[str, Any]
 """One question under the names of the hub's SQuAD or RACE columns."""
 
+PASSAGE_KEYS = ("context", "article", "passage")
 RACE_LEVELS = ("middle", "high")
 ONESTOP_LEVELS = ("Adv", "Int", "Ele")
 _LEVELS = {level.lower(): level for level in RACE_LEVELS + ONESTOP_LEVELS}
@@ -72,7 +74,7 @@ def questions_from(rows: Iterable[Row], repairs: Counter[str], answers_required:
     for number, row in enumerate(rows, 1):
         check_limit(number, MAX_QUESTIONS, "questions")
         with at(f"question {number}" + (f" ({str(row['id'])[:60]})" if "id" in row else "")):
-            if not (text := text_in(row, "context", "article", "passage")).strip():
+            if not (text := text_in(row, *PASSAGE_KEYS)).strip():
                 raise InputError(f"it has no passage. Give it 'context'. It has: {', '.join(row)[:200]}.")
             name = text_in(row, "passage_id", "example_id").strip()
             # A passage_id keeps equal texts apart: gaze is joined by it, and OneStop repeats some paragraphs.
@@ -82,7 +84,7 @@ def questions_from(rows: Iterable[Row], repairs: Counter[str], answers_required:
             name = name or passages[key].id
             id = text_in(row, "id").strip() or f"{name}-{asked[name]}"
             asked[name] += 1
-        with at(f"question {id[:60]}"):
+        with at(f"question {number} ({id[:60]})"):
             if id in questions:
                 raise InputError("its id is used twice. Give each question its own.")
             questions[id] = _question(row, id, passages[key], repairs, answers_required)
@@ -108,7 +110,7 @@ def _question(row: Row, id: str, passage: Passage, repairs: Counter[str], answer
         answers,
         options,
         label,
-        type=text_in(row, "question_type").strip().capitalize(),
+        type=_keyword(row, "question_type").capitalize(),
         level=_level(row),
         evidence=tuple(span for quote in _listed(row.get("evidence")) for span in _evidence(quote, passage)),
     )
@@ -118,12 +120,19 @@ def _listed(cell: object) -> list:
     return [] if cell is None else cell if isinstance(cell, list) else [cell]
 
 
+def _keyword(row: Row, key: str) -> str:
+    """A word or letter from a fixed set, however it was typed: "B", "(B)" or "B."."""
+    return unicodedata.normalize("NFKC", text_in(row, key)).strip().strip("().")
+
+
 def _label(row: Row, options: tuple[str, ...]) -> int | None:
-    letter = text_in(row, "answer").strip()
+    letter = _keyword(row, "answer")
     if not options and (letter.upper() not in _LETTERS or "answer_start" in row):
         return None
     if not 2 <= len(options) <= len(_LETTERS):
-        raise InputError(f"it has {len(options) or 'no'} options. Give 'options' a list of 2 to 26.")
+        raise InputError(
+            f"it has {len(options) or 'no'} options. Give 2 to 26, in 'options' or in columns from option_a."
+        )
     if not letter:
         return None
     if (label := _LETTERS.get(letter.upper(), len(options))) >= len(options):
@@ -149,16 +158,16 @@ def _gold_spans(row: Row, has_options: bool) -> Iterator[tuple[str, int | None]]
 def _offset(cell: object) -> int | None:
     if cell is None:
         return None
-    if not re.fullmatch(r"-?\d{1,12}", text := as_text(cell, "answer_start").strip()):
-        raise InputError(
-            f"answer_start is {text[:40]!r}. Give the answer's first character, counting from 0."
-        )
-    return int(text)
+    text = as_text(cell, "answer_start")
+    with suppress(ValueError):
+        if float(text).is_integer():  # pandas writes 31.0 in a column that has empty cells.
+            return int(float(text))
+    raise InputError(f"answer_start is {text[:40]!r}. Give the answer's first character, counting from 0.")
 
 
 def _check_answered(row: Row, answers: tuple[Answer, ...], label: int | None, required: bool) -> None:
     unanswerable = "Unanswerable questions, as in SQuAD 2.0, are not supported"
-    if text_in(row, "is_impossible").strip().lower() in ("true", "1"):
+    if _keyword(row, "is_impossible").lower() in ("true", "1"):
         raise InputError(f"it is marked is_impossible. {unanswerable}: remove them, or use SQuAD v1.1.")
     if required and not answers and label is None:
         if row.get("options"):
@@ -167,7 +176,7 @@ def _check_answered(row: Row, answers: tuple[Answer, ...], label: int | None, re
 
 
 def _level(row: Row) -> str:
-    if level := text_in(row, "level").strip():
+    if level := _keyword(row, "level"):
         return _LEVELS.get(level.lower(), level)
     match = _RACE_ID.fullmatch(text_in(row, "example_id"))
     return match[1] if match else ""

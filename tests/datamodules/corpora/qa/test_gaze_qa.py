@@ -87,3 +87,8 @@ def test_the_release(real_data):
             assert question.passage.text[start:end].lower() == text.lower().strip()
             assert found.trt[question.id].passage.shape == (len(question.passage.words),)
             assert found.trt[question.id].question.dtype == np.float32
+
+
+def test_a_wild_memo_index_is_refused_before_unpickling(save):
+    with pytest.raises(InputError, match="memo index is out of range"):
+        read_questions(save(b"Nr" + (1_000_000).to_bytes(4, "little") + b".", "a.pkl"))

@@ -52,7 +52,7 @@ def test_every_form_gives_the_same_questions(name, save, span_row, choice_row):
 
 def test_hub_race_rows_are_numbered_within_their_passage(save):
     row = {"example_id": "middle12.txt", "article": "A b.", "question": "_", "options": ["x", "y"]}
-    rows = [row | {"answer": "b"}, row | {"answer": "A "}, row | {"example_id": "high3.txt", "answer": "A"}]
+    rows = [row | {"answer": "b"}, row | {"answer": "(A) "}, row | {"example_id": "high3.txt", "answer": "A"}]
     assert [(q.id, q.label, q.level) for q in read_questions(save(rows)).questions] == [
         ("middle12.txt-0", 1, "middle"),
         ("middle12.txt-1", 0, "middle"),
@@ -61,7 +61,7 @@ def test_hub_race_rows_are_numbered_within_their_passage(save):
 
 
 def test_type_level_and_evidence(save, choice_row):
-    extras = {"question_type": " CAUSE", "level": "adv", "evidence": "Ada wrote the first program in 1843."}
+    extras = {"question_type": " CAUSE.", "level": "adv", "evidence": "Ada wrote the first program in 1843."}
     (question,) = read_questions(save([choice_row | extras])).questions
     assert (question.type, question.level, question.evidence) == ("Cause", "Adv", ((0, 36),))
 
@@ -118,7 +118,7 @@ def test_a_bad_question_is_refused_by_name(change, message, save, span_row):
 
 
 def test_ids_name_one_thing_each(save, span_row):
-    with pytest.raises(InputError, match="q1: its id is used twice"):
+    with pytest.raises(InputError, match=r"question 2 \(q1\): its id is used twice"):
         read_questions(save([span_row, span_row]))
     other = span_row | {"id": "q2", "context": "In 1843."}
     with pytest.raises(InputError, match="passage id p names 2 different texts"):

@@ -4,23 +4,36 @@ Every cell is read as text, so that a word such as "NA" survives. `cells` turns 
 """
 
 import csv
+import gzip
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 
 from configs.errors import InputError
 from datamodules.corpora.cells import escape_formula
-from datamodules.corpora.sheets import ParquetSheet, Sheet, TextSheet, WorkbookSheet
+from datamodules.corpora.separated import TextSheet
+from datamodules.corpora.sheets import ParquetSheet, RSheet, Sheet, WorkbookSheet
 from datamodules.corpora.storage import atomic
 
 EXCEL_ROWS = 1_048_575
 WRITTEN_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
-_DAMAGE = (OSError, EOFError, UnicodeError, csv.Error, zipfile.BadZipFile, zlib.error, pa.ArrowException)
+_DAMAGE = (
+    OSError,
+    NotImplementedError,
+    EOFError,
+    UnicodeError,
+    csv.Error,
+    zipfile.BadZipFile,
+    zlib.error,
+    pa.ArrowException,
+)
 
 
 def read_table(path: str | Path, wanted: Collection[str] = ()) -> pd.DataFrame:
@@ -47,10 +60,16 @@ def open_table(path: str | Path, wanted: Collection[str]) -> Iterator[Sheet]:
             magic = file.read(4)
         if magic == b"PAR1":
             yield ParquetSheet(path)
+        elif path.suffix.lower() == ".rda":
+            yield RSheet(path)
+        elif path.suffix.lower() == ".zip":
+            yield TextSheet(path, wanted, partial(_open_only_member, path))
         elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             yield WorkbookSheet(path, wanted)
         else:
-            yield TextSheet(path, wanted, gzipped=magic.startswith(b"\x1f\x8b"))
+            yield TextSheet(
+                path, wanted, partial(gzip.open if magic[:2] == b"\x1f\x8b" else open, path, "rb")
+            )
     except PermissionError as error:
         raise InputError(f"{path} may not be read. Check its permissions.") from error
     except _DAMAGE as error:
@@ -73,6 +92,17 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
             _write_workbook(frame, scratch, str(path))
         else:
             _write_text(frame, scratch, "\t" if name.endswith((".tsv", ".tsv.gz")) else ",")
+
+
+def _open_only_member(path: Path) -> IO[bytes]:
+    """Read from the archive itself: nothing is unpacked to disk."""
+    with zipfile.ZipFile(path) as archive:
+        members = [m for m in archive.filelist if not m.is_dir() and not m.filename.startswith("__MACOSX")]
+        if len(members) != 1 or members[0].flag_bits & 1:
+            raise InputError(
+                f"{path} is locked or holds other than one file. Unpack it, and name the folder."
+            )
+        return archive.open(members[0])
 
 
 def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:

@@ -16,7 +16,12 @@ from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from datamodules.corpora.eye_tracking import consistency
 from datamodules.corpora.eye_tracking.averaging import choose_condition, counted_rows
+from datamodules.corpora.eye_tracking.dundee import DUNDEE_NAME, read_dundee
+from datamodules.corpora.eye_tracking.fixations import measure_words
+from datamodules.corpora.eye_tracking.layouts import WORD_TABLE
 from datamodules.corpora.eye_tracking.parsing import complete, name_passages, naming, read_rows
+from datamodules.corpora.eye_tracking.placing import Texts
+from datamodules.corpora.eye_tracking.public import PUBLIC, fetch, public_name
 from datamodules.corpora.eye_tracking.word_table import (
     COLUMNS,
     ITEM,
@@ -25,11 +30,13 @@ from datamodules.corpora.eye_tracking.word_table import (
     measures_of,
     present,
 )
+from datamodules.corpora.eye_tracking.zuco import read_zuco
 from datamodules.corpora.storage import checksum
 
 READING_RULES = 1
 """Part of the checksum. Raise it when the same files and options come to give another table."""
-SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xls", ".xlsx", ".parquet", ".mat", ".dat")
+UNSKIPPABLE_WORDS = 10
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xls", ".xlsx", ".parquet", ".zip", ".rda", ".mat")
 
 
 @dataclass(frozen=True)
@@ -56,11 +63,14 @@ def read_corpus(paths: Sequence[str | Path], options: CorpusOptions) -> Corpus:
     if not files:
         raise InputError("No eye-tracking file was named. Give a file, a folder or a corpus's name.")
     repairs: Counter[str] = Counter()
-    layouts, tables = zip(*(_read_file(file, options, repairs) for file in files), strict=True)
+    texts = Texts(Path(options.text).expanduser()) if options.text else None
+    layouts, tables = zip(*(_read_file(file, options, texts, repairs) for file in files), strict=True)
     table = consistency.combine(dict(zip(_short_names(files), tables, strict=True)), repairs)
     del tables
     table = consistency.separate_questions(table)
     with naming(", ".join(map(str, paths))):
+        if table.empty:
+            raise InputError("no word was ever fixated. Check the interest areas, and export it again.")
         table = choose_condition(table, options.condition)
         table = consistency.drop_duplicates(table, present(table, *ITEM, "reader", "word_index"), repairs)
         table = _mark_critical_words(consistency.agree_on_words(table, repairs))
@@ -79,25 +89,30 @@ def corpus_checksum(paths: Sequence[str | Path], options: CorpusOptions) -> str:
     settings = {field.name: getattr(options, field.name) for field in fields(CorpusOptions)}
     if options.text:
         settings["text"] = [checksum(file) for file in corpus_files(options.text)]
-    files = [file for path in paths for file in corpus_files(path)]
-    # Names matter among several files, as they can become passage ids and readers.
-    names = _short_names(files) if len(files) > 1 else []
-    content = [READING_RULES, settings, names, list(map(checksum, files))]
+    public = [name for path in paths if (name := public_name(path))]
+    files = [file for path in paths if not public_name(path) for file in corpus_files(path)]
+    # Names matter where they can become passage ids and readers.
+    names = _short_names(files) if len(files) > 1 else [f.name for f in files if f.suffix in (".mat", ".dat")]
+    content = [READING_RULES, settings, public, names, list(map(checksum, files))]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def corpus_files(path: str | Path) -> list[Path]:
-    """The file itself, or the data files in a folder."""
+    """The file itself, the data files in a folder, or the download of a public corpus."""
+    if name := public_name(path):
+        return [fetch(name)]
     path = Path(path).expanduser()
     if path.is_file():
         return [path]
     if not path.is_dir():
-        raise InputError(f"There is no file or folder {path}. Check the path.")
+        raise InputError(
+            f"There is no file or folder {path}. Check the path, or name one of: {', '.join(PUBLIC)}."
+        )
     files = [
         file
         for file in sorted(path.rglob("*"))
         if file.is_file()
-        and file.suffix.lower() in SUFFIXES
+        and (file.suffix.lower() in SUFFIXES or DUNDEE_NAME.fullmatch(file.name))
         and not any(
             re.match(r"\.|~\$|readme|licen[cs]e", part, re.I) for part in file.relative_to(path).parts
         )
@@ -107,13 +122,31 @@ def corpus_files(path: str | Path) -> list[Path]:
     return files
 
 
-def _read_file(path: Path, options: CorpusOptions, repairs: Counter[str]) -> tuple[str, pd.DataFrame]:
-    layout, rows = read_rows(path, options)
+def _read_file(
+    path: Path, options: CorpusOptions, texts: Texts | None, repairs: Counter[str]
+) -> tuple[str, pd.DataFrame]:
+    if path.suffix.lower() == ".mat":
+        name, rows = "ZuCo", read_zuco(path, repairs)
+    elif DUNDEE_NAME.fullmatch(path.name):
+        name, rows = "Dundee", read_dundee(path, repairs)
+    else:
+        layout, rows = read_rows(path, options.columns)
+        name = layout.name
     with naming(path):
-        rows = name_passages(complete(rows, options), repairs)
-        if options.first_pass_only:
-            rows = _first_pass_only(rows)
-    return layout.name, rows
+        rows = complete(rows, options)
+        rows = measure_words(rows, texts, repairs) if "duration" in rows else name_passages(rows, repairs)
+        if name != WORD_TABLE.name and "reader" in rows:
+            rows = _drop_lost_trials(rows, repairs)
+        return name, _first_pass_only(rows) if options.first_pass_only else rows
+
+
+def _drop_lost_trials(rows: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
+    """An export lists a trial's words even where the tracker recorded nothing. That reader is absent."""
+    trials = group_numbers(rows, present(rows, *ITEM, "reader", "trial"))
+    fixated = np.bincount(trials, (rows[list(measures_of(rows))] > 0).any(axis=1))
+    lost = (fixated == 0) & (np.bincount(trials) >= UNSKIPPABLE_WORDS)
+    repairs["trials with no fixation on a word dropped"] += int(lost.sum())
+    return rows[~lost[trials]] if lost.any() else rows
 
 
 def _first_pass_only(rows: pd.DataFrame) -> pd.DataFrame:

@@ -33,7 +33,7 @@ class WordJoin:
     corpus: NDArray[np.int64]
     passage: NDArray[np.int64]
     share: NDArray[np.float64]
-    """The part of the corpus word's letters that is in the passage word: 1, unless words were run together."""
+    """The part of the corpus word that is in the passage word: 1, unless words were run together."""
     same: int
     """How many corpus words joined the same word, ignoring case and punctuation."""
     repairs: Counter[str]

@@ -1,6 +1,6 @@
 """What each kind of file calls the word table's columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -38,8 +38,9 @@ class Layout:
 
     def lacks(self, sources: Mapping[str, list[str]]) -> list[str]:
         lacking = [self.columns[name].replace("|", " or ") for name in self.required if name not in sources]
-        if "duration" not in self.required and not sources.keys() & MEASURES:
-            lacking.append("one of " + "/".join(self.columns[m] for m in MEASURES if m in self.columns))
+        measures = [self.columns[name] for name in MEASURES if name in self.columns]
+        if measures and not sources.keys() & MEASURES:
+            lacking.append(f"one of {'/'.join(measures)}")
         return lacking
 
 
@@ -50,6 +51,11 @@ def _adapt_onestop(cells: pd.DataFrame) -> pd.DataFrame:
         names = ["question_after", "question_first", "question_after_repeated", "question_first_repeated"]
         cells["condition"] = pd.Categorical.from_codes(codes, names)
     return cells
+
+
+def _adapt_provo(cells: pd.DataFrame) -> pd.DataFrame:
+    # Its Latin-1 holds a Macintosh's apostrophes and dashes.
+    return cells.assign(word=map_text(cells["word"], lambda word: word.replace("Õ", "’").replace("Ñ", "—")))
 
 
 def _adapt_cmcl(cells: pd.DataFrame) -> pd.DataFrame:
@@ -100,6 +106,7 @@ _ONESTOP = {
 _WORD = ("word_index", "word")
 
 WORD_TABLE = Layout("word table", {name: name for name in COLUMNS}, ("passage", *_WORD), blank_is_skip=False)
+WORD_LIST = Layout("word list", {name: name for name in ("passage", *_WORD)}, ("passage", *_WORD))
 DATA_VIEWER = Layout("Data Viewer interest areas", _TRIAL_VARIABLES | _INTEREST_AREAS, ("reader", *_WORD))
 FIXATION_REPORT = Layout(
     "Data Viewer fixations", _TRIAL_VARIABLES | _FIXATIONS, ("reader", *_WORD, "duration")
@@ -120,6 +127,7 @@ LAYOUTS = (
         # Its own Word and Word_Number are damaged, and absent for the first word of a text.
         {"reader": "Participant_ID", "passage": "Text_ID", "provo": "Word_Unique_ID"} | _INTEREST_AREAS,
         ("reader", "passage", "provo", *_WORD),
+        adapt=_adapt_provo,
     ),
     DATA_VIEWER,
     FIXATION_REPORT,
@@ -172,14 +180,16 @@ def known_columns(overrides: Mapping[str, str]) -> set[str]:
     return {name for text in texts for name in (text, *text.replace("|", "+").split("+"))}
 
 
-def recognise(sheet: Sheet, overrides: Mapping[str, str]) -> tuple[Layout, dict[str, list[str]]]:
-    """The layout that explains most of the file, and the file's columns behind each of ours."""
+def recognise(
+    sheet: Sheet, overrides: Mapping[str, str], layouts: Sequence[Layout]
+) -> tuple[Layout, dict[str, list[str]]]:
+    """The first layout that fits, and the file's columns behind each of ours."""
     for name, text in overrides.items():
         if name not in NAMES:
             raise InputError(f"columns.{name} names no column of ours. Choose from: {', '.join(NAMES)}.")
         if not sheet.has(text) and not all(map(sheet.has, text.split("+"))):
             raise InputError(f"{sheet.path} has no column {text}, for columns.{name}. {sheet.describe()}")
-    options = [(layout, layout.sources(sheet, overrides)) for layout in LAYOUTS]
+    options = [(layout, layout.sources(sheet, overrides)) for layout in layouts]
     if fitting := [(layout, sources) for layout, sources in options if not layout.lacks(sources)]:
         # Where the mapping alone makes a layout fit, that layout's habits say nothing about the file.
         native = [fit for fit in fitting if fit[0].sources(sheet, {}).keys() >= {"word_index", "word"}]

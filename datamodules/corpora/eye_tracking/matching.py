@@ -1,4 +1,4 @@
-"""Find the recording that belongs to each question of a data set, and give its gaze to the passage's words."""
+"""Find the recording that belongs to each question of a data set, and give its gaze to the passage."""
 
 import re
 from collections import Counter, defaultdict
@@ -87,7 +87,9 @@ def join_questions(averaged: pd.DataFrame, questions: Sequence[Question]) -> Joi
             reasons[question.id] = join
         else:
             matched.setdefault(question.id, (item, join))
-    absent = "no gaze was recorded for it" + (" from a reader who counts" if "accuracy" in averaged else "")
+    absent = "no recording" + (
+        ", or none from a reader who answered correctly" if "accuracy" in averaged else ""
+    )
     used = dict(matched.values())
     tried = [item for item in items if item.joins]
     return Joined(
@@ -152,7 +154,7 @@ def _asked(item: _Item, siblings: list[Question]) -> list[Question]:
 
 
 def _same_wording(a: str, b: str) -> float:
-    """Letters in common, or 0 unless they differ by slips of spelling only: one word can change a question."""
+    """Their similarity if only spelling differs, or else 0: one other word can change a question."""
     ours, theirs = ([key for key in map(word_key, text.split()) if key] for text in (a, b))
     if "".join(ours) == "".join(theirs):
         return 1.0

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import pandas as pd
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions, TimeUnit
 from datamodules.corpora.cells import map_text, refuse_rows, to_flags, to_numbers
-from datamodules.corpora.eye_tracking.layouts import NAMES, Layout, known_columns, recognise
+from datamodules.corpora.eye_tracking.layouts import LAYOUTS, NAMES, Layout, known_columns, recognise
 from datamodules.corpora.eye_tracking.word_table import (
     DURATIONS,
     FLAGS,
@@ -42,10 +42,12 @@ def naming(path: str | Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def read_rows(path: Path, options: CorpusOptions) -> tuple[Layout, pd.DataFrame]:
+def read_rows(
+    path: Path, columns: Mapping[str, str], layouts: Sequence[Layout] = LAYOUTS
+) -> tuple[Layout, pd.DataFrame]:
     """A table file's rows under our column names, indexed by their number in the file."""
-    with open_table(path, known_columns(options.columns)) as sheet:
-        layout, sources = recognise(sheet, options.columns)
+    with open_table(path, known_columns(columns)) as sheet:
+        layout, sources = recognise(sheet, columns, layouts)
         found = sheet.read([column for parts in sources.values() for column in parts])
     with naming(path):
         if found.empty:
@@ -66,6 +68,14 @@ def joined(cells: pd.DataFrame) -> pd.Series:
     numbers = group_numbers(cells, list(cells))
     names = ["_".join(cell.strip() for cell in row) for row in cells.iloc[first_rows(numbers)].to_numpy()]
     return pd.Series(pd.Categorical(names).take(numbers), cells.index)
+
+
+def from_records(records: Sequence[tuple], columns: Sequence[str]) -> pd.DataFrame:
+    """Rows that came from no table, in the form that `read_rows` gives."""
+    if not records:
+        raise InputError("it holds no words. Copy the file again.")
+    rows = pd.DataFrame(records, pd.RangeIndex(len(records)) + 1, columns)
+    return rows.astype({name: "category" if name in TEXTS else float for name in columns})
 
 
 def fingerprint(text: str) -> str:
@@ -103,7 +113,9 @@ def name_passages(rows: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
     trials = group_numbers(rows, ["reader", "trial"])
     ordered = rows.assign(trial=trials).drop_duplicates(["trial", "word_index"]).sort_values("word_index")
     texts = ordered["word"].astype(object).groupby(ordered["trial"]).agg(" ".join)
-    names = ["-".join([*re.findall(r"\w+", text[:100])[:3], fingerprint(text)]) for text in texts]
+    names = [
+        "-".join([*re.findall(r"\w+", text[:100])[:3], fingerprint(text.replace(" ", ""))]) for text in texts
+    ]
     repairs["passages named after their words, as no column names them"] += len(set(names))
     return rows.assign(passage=pd.Categorical(names).take(trials))
 

@@ -1,0 +1,148 @@
+"""`analyze.py build_qa`: build a question set from an eye-tracking corpus."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import pandas as pd
+from rich.progress import track
+
+from configs.errors import InputError
+from configs.schema.build_qa import PLACEHOLDER, BuildQaConfig
+from datamodules.corpora.answer_spans import Candidate, pick_answers
+from datamodules.corpora.built_set import FILES, KEPT, Draft, write_review, write_set
+from datamodules.corpora.eye_tracking import average_readers, read_corpus
+from datamodules.corpora.questions import Question
+from datamodules.corpora.trials import Trial, cut_trials, text_families, validation_sources
+from experiments.console import console, print_table
+from experiments.reader import Reader, load_reader
+from lightning_modules.lexical.language import why_not_english
+from lightning_modules.metrics import normalise_answer
+from lightning_modules.question_writer import QuestionWriter
+
+
+def run(config: BuildQaConfig) -> None:
+    out = _claim_folder(Path(config.out).expanduser())
+    averaged, trials = _read_trials(config)
+    candidates = {
+        f"{trial.passage.id}/q{number}": candidate
+        for trial in trials
+        for number, candidate in enumerate(pick_answers(trial, config.per_trial), 1)
+    }
+    asked = {candidate.trial.source for candidate in candidates.values()}
+    if sum(bool(family & asked) for family in text_families(trials)) < 2:
+        raise InputError(
+            f"{', '.join(config.corpus)}: a split by passage takes two different texts with something to ask "
+            "about. Bring more passages, or raise limit=."
+        )
+    checker = load_reader(config.checker)
+    # A model that cannot answer span questions is refused here, before the long work.
+    checker.answer([Question("'Who?'", trials[0].passage, "Who?")])
+
+    drafts = _write_questions(candidates, QuestionWriter(config.writer), config.prompt)
+    _check_questions(drafts, checker)
+    kept = [draft.candidate.trial for draft in drafts if draft.verdict == KEPT]
+    counts = Counter(trial.source for trial in kept)
+    held_out = validation_sources(trials, counts, config.seed)
+    write_review(out, drafts, held_out)
+    verdicts = Counter(draft.verdict for draft in drafts).most_common()
+    rows = [(verdict, f"{count:,}", f"{count / len(drafts):.0%}") for verdict, count in verdicts]
+    print_table(("Verdict", "Questions", "Share"), rows, f"Written for {len(trials):,} trials")
+    if not held_out:
+        raise InputError(
+            f"Too few texts kept a question for a split by passage. {out / 'review.csv'} shows why. "
+            "Bring more passages, raise limit= or per_trial=, or try another writer= or prompt=."
+        )
+
+    # A file's name may be a participant's, and the set is meant to be shared.
+    origin = {key: value for key, value in asdict(config).items() if key not in ("corpus", "text", "out")}
+    write_set(out, drafts, held_out, averaged, origin)
+    validation = sum(counts[source] for source in held_out)
+    mask = next((f"standard_{name}" for name in ("trt", "ffd") if name in averaged), "none")
+    command = [
+        "data=squad",
+        f"data.path={out}",
+        "gaze=measured",
+        f"gaze.path={out / 'gaze.csv'}",
+        f"mask={mask}",
+    ]
+    console.print(
+        f"Wrote {len(kept) - validation:,} training and {validation:,} validation questions. "
+        f"They are model-written: read them in {out / 'review.csv'}. Then train with:",
+        f"python train.py {shlex.join(command)}",
+        sep="\n",
+        soft_wrap=True,
+    )
+
+
+def _claim_folder(out: Path) -> Path:
+    """Refuse now what would fail after the long work, or overwrite questions that someone has corrected."""
+    if taken := [name for name in FILES if (out / name).exists()]:
+        raise InputError(f"{out} already holds {', '.join(taken)}. Move them away, or choose another out=.")
+    try:
+        TemporaryFile(dir=next(folder for folder in (out, *out.parents) if folder.exists())).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {out}: {error.strerror}. Choose another folder as out=."
+        ) from error
+    return out
+
+
+def _read_trials(config: BuildQaConfig) -> tuple[pd.DataFrame, list[Trial]]:
+    name = ", ".join(config.corpus)
+    corpus = read_corpus(config.corpus, config)
+    if len(corpus.conditions) > 1:
+        raise InputError(
+            f"{name} has several conditions. Set condition= to one of: {', '.join(corpus.conditions)}."
+        )
+    averaged = average_readers(corpus.table, config)
+    if reason := why_not_english([averaged["word"].tolist()]):
+        raise InputError(
+            f"{name}: {reason}. Answers can be picked only in English, so bring an English corpus."
+        )
+    trials = cut_trials(averaged, config.max_words, corpus.repairs)
+    for repair, count in (+corpus.repairs).items():
+        console.print(f"{count:,} {repair}.", soft_wrap=True)
+    if not trials:
+        raise InputError(
+            f"{name}: no sentence has {config.max_words} words or fewer. Give the words their punctuation, "
+            "add a sentence column, or raise max_words=."
+        )
+    if {"question", "accuracy", "relevance"} & set(averaged):
+        console.print(
+            "These readers had questions of their own, which may have drawn their gaze. The new ones differ."
+        )
+    return averaged, trials[: config.limit]
+
+
+def _write_questions(candidates: dict[str, Candidate], writer: QuestionWriter, prompt: str) -> list[Draft]:
+    prompts = [_fill(prompt, candidate.quotes()) for candidate in candidates.values()]
+    questions = dict(track(writer.write(prompts), "Writing questions", len(prompts), console=console))
+    return [
+        Draft(id, candidate, questions[index]) for index, (id, candidate) in enumerate(candidates.items())
+    ]
+
+
+def _fill(prompt: str, quotes: dict[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda match: quotes[match[1]], prompt)
+
+
+def _check_questions(drafts: Sequence[Draft], checker: Reader) -> None:
+    """Give each draft its verdict. The checker sees only those that the cheaper rules pass."""
+    for draft in drafts:
+        if not draft.question.endswith("?"):
+            draft.verdict = "not a question"
+        elif f" {normalise_answer(draft.candidate.answer.text)} " in f" {normalise_answer(draft.question)} ":
+            draft.verdict = "gives its answer away"
+    if not (passed := [draft for draft in drafts if draft.verdict == KEPT]):
+        return
+    answers = checker.answer(
+        [Question(draft.id, draft.candidate.trial.passage, draft.question) for draft in passed]
+    )
+    for draft in passed:
+        draft.answered = answers[draft.id]
+        if normalise_answer(draft.answered) != normalise_answer(draft.candidate.answer.text):
+            draft.verdict = "answered otherwise"

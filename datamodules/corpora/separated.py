@@ -40,6 +40,10 @@ class TextSheet(Sheet):
         self.header, self.header_row, self._separator = max(
             candidates, key=lambda c: header_score(c[0], wanted)
         )
+        self.header = list(map(unescape_formula, self.header))
+        self._header_only = (
+            self.header_row == len(lines) and len(lines[-1]) < 100_000 and len(lines) < HEADER_ROWS
+        )
         # Data Viewer writes a word's quotation marks as they are, where a CSV parser would join rows.
         self._raw_quotes = self._separator == "\t" and not lines[self.header_row - 1].startswith('"')
 
@@ -61,6 +65,8 @@ class TextSheet(Sheet):
         return encoding.removesuffix("-variants")
 
     def _cells(self, positions: list[int]) -> pd.DataFrame:
+        if self._header_only:  # With no line break after it, which the parser cannot take.
+            return self._collect([], positions)
         blank: list[int] = []
         ragged: list[pyarrow.csv.InvalidRow] = []
 

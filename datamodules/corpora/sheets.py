@@ -100,7 +100,7 @@ class WorkbookSheet(Sheet):
         try:
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
         except CalamineError as error:
             raise InputError(
                 f"{path} is corrupt, locked or no workbook ({error}). Unpack it, or save it as CSV."

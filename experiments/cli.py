@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from configs.errors import InputError
+from configs.schema.train import TrainConfig
 from experiments import options
 from experiments.console import console, print_table, show_messages
 
@@ -20,7 +21,25 @@ COMMANDS = {
     "fit_lexical": "Fit the lexical gaze predictor.",
     "dashboard": "Create a W&B dashboard for a project's runs.",
 }
-HELP = {"-h", "--help"}
+HELP, MULTIRUN = {"-h", "--help"}, {"-m", "--multirun"}
+
+
+def train() -> None:
+    from experiments.compose import choices, compose
+
+    arguments = [argument for argument in sys.argv[1:] if argument not in MULTIRUN]
+    with _short_errors():
+        if HELP.intersection(arguments):
+            console.print("Usage: train.py [-m] group=choice ... key=value ...   (-m sweeps over a,b,c)")
+            print_table(
+                ("Group", "Choices"), ((group, ", ".join(names)) for group, names in choices().items())
+            )
+            print_table(("Key", ""), map(options.describe, options.options(TrainConfig)))
+        elif MULTIRUN.intersection(sys.argv):
+            import_module("experiments.sweep").sweep(arguments)
+        else:
+            config = compose(arguments)
+            import_module("experiments.training").train(config)
 
 
 def analyze() -> None:
@@ -48,3 +67,5 @@ def _short_errors() -> Iterator[None]:
         yield
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -52,7 +52,10 @@ def apply(schema: type[Config], config: DictConfig, overrides: Iterable[tuple[st
             raise InputError(f"{key}={text}: {str(error).splitlines()[0]}") from error
     if missing := sorted(OmegaConf.missing_keys(config)):
         raise InputError(" ".join(f"Give {key}=...: {known[key].help}" for key in missing))
-    return cast(Config, OmegaConf.to_object(config))
+    try:
+        return cast(Config, OmegaConf.to_object(config))
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
 
 
 def options(schema: type, prefix: str = "") -> Iterator[Option]:
@@ -101,7 +104,7 @@ def _value(key: str, text: str, known: dict[str, Option]) -> Any:
         return [text]
     if get_origin(kind) in (list, dict):
         return yaml.load(text.replace(":", ": ") if text.startswith("{") else text, yaml.BaseLoader)
-    return text.replace("${", r"\${")  # Text that only looks like an interpolation stays text.
+    return text
 
 
 def _is_choice(kind: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,19 @@ class Question:
     level: str = ""
     evidence: tuple[Span, ...] = ()
     """The characters of the passage that decide the answer, where the data marks them."""
+
+    @classmethod
+    def from_dict(cls, fields: dict) -> Self:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        passage = fields["passage"]
+        spans = passage["fixed_spans"] and tuple(map(tuple, passage["fixed_spans"]))
+        nested = {
+            "passage": Passage(passage["id"], passage["text"], spans),
+            "answers": tuple(Answer(*answer) for answer in fields["answers"]),
+            "options": tuple(fields["options"]),
+            "evidence": tuple(map(tuple, fields["evidence"])),
+        }
+        return cls(**fields | nested)
 
     @property
     def answer_text(self) -> str:

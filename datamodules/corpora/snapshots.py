@@ -12,8 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from datamodules.corpora.passages import Passage
-from datamodules.corpora.questions import Answer, Question
+from datamodules.corpora.questions import Question
 from datamodules.corpora.storage import atomic, check_format, write_text
 
 FORMAT = 1
@@ -84,7 +83,7 @@ def load_snapshots(run: str | Path) -> Snapshots:
         raise InputError(f"{run} holds no snapshots. Name a run folder trained with snapshots=exponential.")
     stored = json.loads((folder / "probe.json").read_text(encoding="utf-8"))
     check_format(stored["format"], FORMAT, folder / "probe.json")
-    questions = [_question_from(fields) for fields in stored["questions"]]
+    questions = [Question.from_dict(fields) for fields in stored["questions"]]
     return Snapshots(
         folder, Probe(questions, pd.read_parquet(folder / "words.parquet"), stored["biased"]), steps
     )
@@ -105,15 +104,3 @@ def save_snapshot(folder: Path, snapshot: Snapshot) -> None:
     metadata = {"format": str(FORMAT), "scores": json.dumps(snapshot.scores)}
     with atomic(step_path(folder, snapshot.step)) as scratch:
         scratch.write_bytes(safetensors.numpy.save({"attention": snapshot.attention}, metadata))
-
-
-def _question_from(fields: dict) -> Question:
-    passage = fields["passage"]
-    spans = passage["fixed_spans"] and tuple(map(tuple, passage["fixed_spans"]))
-    nested = {
-        "passage": Passage(passage["id"], passage["text"], spans),
-        "answers": tuple(Answer(*answer) for answer in fields["answers"]),
-        "options": tuple(fields["options"]),
-        "evidence": tuple(map(tuple, fields["evidence"])),
-    }
-    return Question(**fields | nested)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,13 +19,17 @@ def cache_folder() -> Path:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once the block ends well."""
+    """Yield a scratch path for a file or a folder, which replaces `path` once the block ends well."""
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
+        for written in [scratch, *scratch.glob("*")]:
+            if written.is_file():
+                with written.open("rb+") as file:
+                    os.fsync(file.fileno())
+        if scratch.is_dir() and path.is_dir():
+            shutil.rmtree(path)
         scratch.replace(path)
     except OSError as error:
         reason = error.strerror or error
@@ -33,7 +38,7 @@ def atomic(path: Path) -> Iterator[Path]:
         ) from error
     finally:
         if scratch.exists():
-            scratch.unlink()
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

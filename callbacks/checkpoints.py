@@ -1,0 +1,86 @@
+"""One checkpoint to resume from: saved now and then, and before stopping on a signal."""
+
+import logging
+import signal
+import time
+from pathlib import Path
+from typing import Any
+
+import lightning as L
+import torch
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+
+from configs.errors import InputError
+from datamodules.corpora.storage import atomic, check_format
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """The old checkpoint stays until the new one is whole, and loading one never runs code."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        with atomic(Path(path)) as scratch, scratch.open("wb") as file:
+            try:
+                torch.save(checkpoint | {"gazetune_format": FORMAT}, file)
+            except RuntimeError as error:  # Torch hides a failed write behind its own error on closing.
+                raise (error.__context__ or error) from None
+
+    def load_checkpoint(self, path: Any, *unused: Any, **also_unused: Any) -> dict[str, Any]:
+        try:
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        except Exception as error:
+            raise InputError(
+                f"{path} is damaged or is not a checkpoint. Delete it to train from step 0."
+            ) from error
+        check_format(checkpoint.get("gazetune_format"), FORMAT, path)
+        return checkpoint
+
+
+class Checkpoints(L.Callback):
+    """Goes last among the callbacks, so that a step is saved only once the others have finished with it."""
+
+    def __init__(self, path: Path, minutes: float) -> None:
+        self.path, self.seconds = path, 60 * minutes
+        self.signal = 0
+        self._handlers: dict[int, Any] = {}
+
+    def on_train_start(self, trainer: L.Trainer, module: L.LightningModule) -> None:
+        self._saved_at = time.monotonic()
+        self._handlers = {
+            number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+
+    def _note(self, number: int, frame: object) -> None:
+        if number == self.signal == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.signal = number
+        log.info("\nSaving after this step. Press Ctrl-C again to stop without.")
+
+    def on_train_batch_end(self, trainer: L.Trainer, module: L.LightningModule, *unused: Any) -> None:
+        due, stop = time.monotonic() - self._saved_at >= self.seconds, self.signal
+        if trainer.world_size > 1:  # A signal may reach only one process, and their clocks differ.
+            due, stop = trainer.strategy.reduce(
+                torch.tensor([due, stop], device=module.device), reduce_op="max"
+            ).tolist()
+        if trainer.global_step == trainer.max_steps:  # The model itself is about to be saved.
+            return
+        if due or stop:
+            trainer.save_checkpoint(self.path, weights_only=False)
+            self._saved_at = time.monotonic()
+        if stop:
+            log.info("Saved step %d. Repeat the command to resume.", trainer.global_step)
+            # Lightning kills all processes at once if one of the others reports a failure.
+            raise SystemExit(128 + stop if trainer.is_global_zero else 0)
+
+    def on_train_end(self, trainer: L.Trainer, module: L.LightningModule) -> None:
+        self._restore_handlers()
+
+    def on_exception(self, trainer: L.Trainer, module: L.LightningModule, exception: BaseException) -> None:
+        self._restore_handlers()
+
+    def _restore_handlers(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,89 @@
+"""Storing the CLS attention on a probe set as training goes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import lightning as L
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from callbacks.history import History
+from datamodules.corpora.snapshots import Probe, Snapshot, save_probe, save_snapshot
+from datamodules.dataset import Dataset
+from datamodules.loaders import EvaluationRounds, Share
+from lightning_modules.probing import describe_probe, word_attention
+from lightning_modules.task import TaskModule, gather
+
+
+def snapshot_steps(last: int, count: int) -> list[int]:
+    """0, then `count - 1` distinct steps from 1 to `last`, as near to evenly spaced in log as whole steps allow."""
+    if count > last:
+        return list(range(last + 1))
+    steps = [0, 1] if count > 2 else [0]
+    for left in range(count - len(steps), 1, -1):
+        steps.append(max(steps[-1] + 1, round(steps[-1] * (last / steps[-1]) ** (1 / left))))
+    return [*steps, last]
+
+
+class AttentionSnapshots(L.Callback):
+    def __init__(
+        self,
+        folder: Path,
+        dataset: Dataset,
+        steps: list[int],
+        history: History,
+        *,
+        biased: bool = False,
+        save_model: Callable[[Path], None] | None = None,
+    ) -> None:
+        self.folder, self.dataset, self.steps, self.history = folder, dataset, steps, history
+        self.save_model = save_model
+        self.probe = describe_probe(dataset, biased)
+        scorable = [dataset.layout.accepts(q) and bool(q.answer_text) for q in dataset.chosen_questions]
+        self.scored = replace(dataset, chosen=dataset.chosen[scorable])
+
+    def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
+        if trainer.global_step == 0:
+            self._take(trainer, module)
+
+    def on_train_batch_end(self, trainer: L.Trainer, module: Any, *unused: Any) -> None:
+        if trainer.global_step in self.steps:
+            self._take(trainer, module)
+
+    def on_validation_start(self, trainer: L.Trainer, module: Any) -> None:
+        if self.steps == [0]:  # There is no training.
+            self._take(trainer, module)
+
+    def _take(self, trainer: Any, module: TaskModule) -> None:
+        step, share = trainer.global_step, trainer.datamodule.share(trainer.datamodule.evaluation_tokens)
+        with module.autocast():
+            attention = word_attention(module, self.dataset, self.probe, share)
+            scores = self._scores(module, share)
+        if not trainer.is_global_zero:
+            return
+        if step == 0:
+            save_probe(self.folder, self.probe)
+        if self.save_model:
+            self.save_model(self.folder / f"model-{step:06d}")
+        save_snapshot(self.folder, Snapshot(step, attention, scores))
+        self.history.record(
+            {f"probe/{k}": v for k, v in (scores | summarise(attention, self.probe)).items()}, step
+        )
+
+    def _scores(self, module: TaskModule, share: Share) -> dict[str, float]:
+        if not len(self.scored):
+            return {}
+        outputs = module.infer(chain.from_iterable(EvaluationRounds(self.scored, share)))
+        return module.conclude(gather(outputs), self.scored).metrics
+
+
+def summarise(attention: NDArray[np.float32], probe: Probe) -> dict[str, float]:
+    """Means over heads and questions: the share of attention on the passage, and its entropy there, in nats."""
+    weights, starts = np.nan_to_num(attention), np.flatnonzero(probe.words["word_index"] == 0)
+    shares = np.add.reduceat(weights, starts).clip(min=1e-30)
+    entropy = np.add.reduceat(entr(weights), starts) / shares + np.log(shares)
+    return {"passage_share": float(shares.mean()), "entropy": float(entropy.mean())}

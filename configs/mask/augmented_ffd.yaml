@@ -1,0 +1,3 @@
+name: augmented_ffd
+shape: augmented
+measure: ffd

@@ -1,0 +1,3 @@
+name: augmented_trt
+shape: augmented
+measure: trt

@@ -1,0 +1,3 @@
+name: learned_ffd
+shape: learned
+measure: ffd

@@ -1,0 +1,3 @@
+name: learned_trt
+shape: learned
+measure: trt

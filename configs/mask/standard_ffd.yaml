@@ -1,0 +1,3 @@
+name: standard_ffd
+shape: standard
+measure: ffd

@@ -1,0 +1,3 @@
+name: standard_trt
+shape: standard
+measure: trt

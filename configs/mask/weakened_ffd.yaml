@@ -1,0 +1,3 @@
+name: weakened_ffd
+shape: weakened
+measure: ffd

@@ -1,0 +1,3 @@
+name: weakened_trt
+shape: weakened
+measure: trt

@@ -1,0 +1,1 @@
+name: albert/albert-base-v2

@@ -1,0 +1,12 @@
+# Every key, its default and its meaning are in schema/train.py, and in `train.py --help`.
+defaults:
+  - train_schema
+  - _self_
+  - model: bert
+  - data: sample
+  - mask: none
+  - gaze: auto
+  - snapshots: exponential
+  - trainer: default
+  - logger: wandb
+  - experiment: null

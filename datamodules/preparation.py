@@ -1,0 +1,108 @@
+"""From a source of questions to a data set, through the cache."""
+
+import hashlib
+import json
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from configs.errors import InputError
+from datamodules.cache import Arrays, cached, to_array
+from datamodules.corpora.qa import Source
+from datamodules.corpora.qa.sources import SAMPLE
+from datamodules.corpora.questions import Question, QuestionSet
+from datamodules.dataset import Dataset
+from datamodules.gaze import GazeSource, WordGaze
+from datamodules.inputs import Inputs
+from datamodules.layouts import Layout
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    layout: Layout
+    gaze: GazeSource | None = None
+
+    def split(
+        self, name: str, source: Source, content: str, limit: int | None, *, keep_questions: bool
+    ) -> Dataset:
+        """The questions of `source` that are in the task's format. `content` is its checksum."""
+
+        @cache
+        def read() -> QuestionSet:
+            log.info("%s: preparing %s", name, source.path)
+            found = source.read()
+            fitting = [question for question in found.questions if self.layout.accepts(question)]
+            if not fitting:
+                other = "data=squad" if self.layout.inputs_compete else "data=race"
+                raise InputError(
+                    f"{source.path} holds only questions of the other task. Use it with {other}."
+                )
+            if source.path.parent != SAMPLE:  # Which holds both on purpose.
+                found.repairs["questions of the other task left out"] += len(found.questions) - len(fitting)
+            return replace(found, questions=fitting[:limit])
+
+        layout = self.layout
+        key = [content, limit, type(layout).__name__]
+        shape = [layout.tokenizer.checksum, layout.max_length, layout.overlap, keep_questions]
+        arrays = cached([key, shape], lambda: self._tokenize(read(), keep_questions))
+        questions = [Question.from_dict(fields) for fields in json.loads(arrays["questions"].tobytes())]
+        return self._assemble(
+            name, arrays, questions, lambda gaze: cached([key, gaze.key], lambda: self._gaze(read()))
+        )
+
+    def questions(self, found: QuestionSet, name: str = "questions") -> Dataset:
+        """Questions that are in memory, in any format. Nothing is cached."""
+        return self._assemble(
+            name, self._tokenize(found, False), found.questions, lambda _: self._gaze(found)
+        )
+
+    def _tokenize(self, found: QuestionSet, keep_questions: bool) -> Arrays:
+        layout = replace(self.layout, repairs=Counter(found.repairs))
+        return Inputs.build(found.questions, layout).to_arrays() | {
+            "passage_keys": passage_keys(found.questions),
+            "questions": to_array([asdict(question) for question in found.questions if keep_questions]),
+            "repairs": to_array(+layout.repairs),
+        }
+
+    def _gaze(self, found: QuestionSet) -> Arrays:
+        assert self.gaze is not None
+        gaze, report = self.gaze.attach(
+            found, [self.layout.prompts(question) for question in found.questions]
+        )
+        return gaze._asdict() | {"report": to_array(report)}
+
+    def _assemble(
+        self,
+        name: str,
+        arrays: Arrays,
+        questions: Sequence[Question],
+        get_gaze: Callable[[GazeSource], Arrays],
+    ) -> Dataset:
+        notes = [f"{count:,} {repair}" for repair, count in json.loads(arrays["repairs"].tobytes()).items()]
+        chosen, gaze, dropped = np.arange(len(arrays["passage_keys"])), None, {}
+        if self.gaze is not None and self.gaze.matters:
+            stored = get_gaze(self.gaze)
+            gaze_notes, dropped = json.loads(stored.pop("report").tobytes())
+            notes += gaze_notes
+            gaze = WordGaze(**stored)
+            chosen = np.flatnonzero(gaze.kept)
+        for note in notes:
+            log.info("%s: %s", name, note)
+        if not len(chosen):
+            raise InputError(f"No {name} question has measured gaze. Check gaze.path and gaze.condition.")
+        gaze = gaze if self.gaze is not None and self.gaze.measure else None
+        return Dataset(
+            self.layout, Inputs.from_arrays(arrays), chosen, arrays["passage_keys"], questions, gaze, dropped
+        )
+
+
+def passage_keys(questions: Sequence[Question]) -> NDArray[np.uint64]:
+    keys = b"".join(hashlib.sha256(question.passage.text.encode()).digest()[:8] for question in questions)
+    return np.frombuffer(keys, np.uint64)

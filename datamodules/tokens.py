@@ -1,0 +1,115 @@
+"""Tokenizing, and the one map from tokens to words, which carries gaze down and attention up."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import tokenizers
+from numpy.typing import NDArray
+
+from datamodules.corpora.passages import Passage
+
+CHUNK = 2000  # texts at a time: the library's encodings take over 100 bytes a token
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The tokens of many texts, end to end, with no special tokens."""
+
+    ids: NDArray[np.int32]
+    words: NDArray[np.int32]
+    """The word of each token within its own text. A token of white space counts with the next word."""
+    spans: NDArray[np.int32]
+    """[tokens, 2]: the characters of each, without white space. Empty unless asked for."""
+    bounds: NDArray[np.int64]
+    """[texts + 1]: where each text's tokens begin."""
+
+
+class Template(NamedTuple):
+    """The special tokens around one text or two, and the token type of each stretch."""
+
+    specials: list[list[int]]
+    """Before the first text and after each."""
+    types: list[list[int]]
+    text_types: list[int]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.specials))
+
+
+class Tokenizer:
+    """A model's tokenizer, set so that every text is only text and is never cut or padded."""
+
+    def __init__(self, backend: tokenizers.Tokenizer) -> None:
+        state = json.loads(backend.to_str()) | {"truncation": None, "padding": None}
+        self.checksum = hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+        special = {token["content"] for token in state["added_tokens"] if token["special"]}
+        state["added_tokens"] = [token for token in state["added_tokens"] if not token["special"]]
+        if state["model"]["type"] == "Unigram":
+            # Its vocabulary would match a literal "<pad>". No piece holds a space, so a leading one hides it.
+            vocabulary = state["model"]["vocab"]
+            state["model"]["vocab"] = [
+                [" " * (piece in special) + piece, score] for piece, score in vocabulary
+            ]
+        self._backend = tokenizers.Tokenizer.from_str(json.dumps(state))
+        self.single, self.pair = self._template("a"), self._template("a", "a")
+
+    def __call__(self, texts: Sequence[Passage], *, spans: bool = False) -> Tokens:
+        chunks = [self._chunk(texts[start : start + CHUNK], spans) for start in range(0, len(texts), CHUNK)]
+        ids, words, characters, counts = map(np.concatenate, zip(*chunks, strict=True))
+        return Tokens(ids, words, characters, np.cumsum([0, *counts]))
+
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        return [self._backend.id_to_token(id).strip() for id in ids]
+
+    def _chunk(self, texts: Sequence[Passage], keep_spans: bool) -> tuple[NDArray, ...]:
+        # Blank text has no word to own a token.
+        strings = [text.text if text.text.strip() else "" for text in texts]
+        encodings = self._backend.encode_batch(strings, add_special_tokens=False)
+        counts = np.array([len(encoding) for encoding in encodings])
+        ids = np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int32)
+        offsets = chain.from_iterable(chain.from_iterable(encoding.offsets for encoding in encodings))
+        words, spans = align(np.fromiter(offsets, np.int64).reshape(-1, 2), counts, texts)
+        return ids, words, spans if keep_spans else spans[:0].copy(), counts
+
+    def _template(self, *texts: str) -> Template:
+        encoding = self._backend.encode(*texts)
+        template = Template([[]], [[]], [])
+        for id, type, special in zip(
+            encoding.ids, encoding.type_ids, encoding.special_tokens_mask, strict=True
+        ):
+            if special:
+                template.specials[-1].append(id)
+                template.types[-1].append(type)
+            elif template.specials[-1]:
+                template.text_types.append(type)
+                template.specials.append([])
+                template.types.append([])
+        return template
+
+
+def align(
+    offsets: NDArray[np.int64], counts: NDArray[np.int64], texts: Sequence[Passage]
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The word of each token, and its characters trimmed to that word.
+
+    `offsets` is [tokens, 2] for all texts end to end, and `counts` the tokens of each text. A token goes by its
+    last character, as its first may be a space or something that the tokenizer dropped.
+    """
+    spans = [text.spans for text in texts]
+    word_counts = np.array([len(words) for words in spans])
+    first_words = np.cumsum(word_counts) - word_counts
+    shifts = np.cumsum([0, *(len(text.text) + 1 for text in texts[:-1])])
+    all_words = np.concatenate(spans)
+    owners = np.repeat(np.arange(len(texts)), counts)
+
+    last_characters = np.maximum(offsets[:, 1] - 1, offsets[:, 0]) + shifts[owners]
+    words = np.searchsorted(all_words[:, 1] + np.repeat(shifts, word_counts), last_characters, side="right")
+    words = np.minimum(words, (first_words + word_counts - 1)[owners])
+    trimmed = np.clip(offsets, all_words[words, :1], all_words[words, 1:])
+    return (words - first_words[owners]).astype(np.int32), trimmed.astype(np.int32)

@@ -1,0 +1,96 @@
+"""The one attention function: it keeps inputs apart, adds the key bias and records weights on request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from datamodules.batch import Batch
+from lightning_modules.dropout import dropout as drop
+
+NAME = "gazetune"
+
+Observer = Callable[[Tensor, Tensor, Tensor | None], None]
+"""Is shown a layer's scaled queries and its keys, each [tokens, heads, size], and its bias."""
+
+
+@dataclass
+class LayerCall:
+    """What one layer's attention needs beyond its queries, keys and values."""
+
+    batch: Batch
+    bias: Tensor | None = None
+    """[heads, inputs, length], in logits."""
+    keys_and_values: Callable[[nn.Module], list[Tensor]] | None = None
+    """Set when the layer is given the CLS tokens alone: projects all the tokens."""
+    observer: Observer | None = None
+
+
+def attend(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    scaling: float,
+    dropout: float,
+    call: LayerCall,
+    **unused: Any,
+) -> tuple[Tensor, None]:
+    """softmax(q·k * scaling + bias[key]) · v within each input. Tensors come as [1, heads, tokens, size]."""
+    query, key, value = (part.squeeze(0).transpose(0, 1) for part in (query, key, value))
+    if call.keys_and_values:
+        key, value = (part.view(-1, *query.shape[1:]) for part in call.keys_and_values(module))
+    if call.observer:
+        call.observer(query * scaling, key, call.bias)
+    kernel = one_by_one if query.is_cpu else all_at_once
+    return kernel(query, key, value, call, scaling, dropout).unsqueeze(0), None
+
+
+def one_by_one(
+    query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
+) -> Tensor:
+    """For a CPU, where an input's scores fit in the cache and padding would only add work."""
+    lengths = call.batch.lengths
+    queries = query.split(1 if call.keys_and_values else lengths)
+    bias = query.new_zeros(1, *call.batch.present.shape) if call.bias is None else call.bias.to(query.dtype)
+    outputs = []
+    for *parts, row in zip(queries, key.split(lengths), value.split(lengths), bias.unbind(1), strict=True):
+        q, k, v = (part.transpose(0, 1) for part in parts)
+        row = row[:, None, : k.shape[1]]
+        if torch.is_grad_enabled() or rate:
+            output = drop(torch.baddbmm(row, q, k.mT, alpha=scaling).softmax(-1), rate) @ v
+        else:
+            mask = None if call.bias is None else row[None]
+            output = scaled_dot_product_attention(q[None], k[None], v[None], mask, scale=scaling)[0]
+        outputs.append(output.transpose(0, 1))
+    return torch.cat(outputs)
+
+
+def all_at_once(
+    query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
+) -> Tensor:
+    """For a GPU, where one fused kernel over padded inputs beats many small ones."""
+    batch = call.batch
+    bias = query.new_zeros(()) if call.bias is None else call.bias.transpose(0, 1)[:, :, None].to(query.dtype)
+    mask = torch.where(batch.present[:, None, None], bias, -torch.inf)
+    grids = query[:, None] if call.keys_and_values else batch.pad(query), batch.pad(key), batch.pad(value)
+    q, k, v = (grid.transpose(1, 2) for grid in grids)
+    output = scaled_dot_product_attention(q, k, v, mask, dropout_p=rate, scale=scaling).transpose(1, 2)
+    return output[:, 0] if call.keys_and_values else batch.unpad(output)
+
+
+def cls_logits(batch: Batch, query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
+    """[heads, inputs, length]: the CLS row of each input before its softmax, without the other rows."""
+    if len(query) == len(key):
+        query = query[batch.starts]
+    logits = batch.pad((query.float()[batch.owners] * key).sum(-1), -torch.inf).permute(2, 0, 1)
+    return logits if bias is None else logits + bias
+
+
+AttentionInterface.register(NAME, attend)

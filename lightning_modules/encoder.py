@@ -1,0 +1,104 @@
+"""A Hugging Face encoder, run on packed batches with a key bias in its attention."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
+
+from datamodules.batch import Batch
+from lightning_modules import attention
+from lightning_modules.dropout import Dropout
+from lightning_modules.families import family_of
+
+
+class Encoder(nn.Module):
+    """Calls the stock embeddings and layers in turn.
+
+    Running the layers from here, not through the model's own `forward`, tells each call its depth, which
+    ALBERT's one shared layer cannot know.
+    """
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.family = family_of(model.config, model.config.name_or_path)
+        model.config._attn_implementation = attention.NAME
+        _use_faster_equivalents(model)
+        self.layers = self.family.layers(model)
+        self.first_position = self.family.first_position(model.config)
+        self.train()  # from_pretrained leaves dropout off, and Lightning keeps the mode that it finds.
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """How many layers and heads."""
+        return len(self.layers), self.model.config.num_attention_heads
+
+    def forward(
+        self,
+        batch: Batch,
+        bias: Tensor | None = None,
+        *,
+        cls_only: bool = False,
+        observer: attention.Observer | None = None,
+    ) -> Tensor:
+        """[tokens, hidden], or [inputs, hidden] with `cls_only`, which saves most of the last layer.
+
+        `bias` is [layers, heads, inputs, length].
+        """
+        positions = batch.positions + self.first_position
+        hidden = self.family.embed(self.model, batch.ids[None], batch.types[None], positions[None])
+        if torch.is_autocast_enabled(device := hidden.device.type):
+            hidden = hidden.to(
+                torch.get_autocast_dtype(device)
+            )  # Or each linear layer would make its own copy.
+        biases = [None] * len(self.layers) if bias is None else bias.unbind()
+        for depth, (layer, layer_bias) in enumerate(zip(self.layers, biases, strict=True), start=1):
+            call = attention.LayerCall(batch, layer_bias, observer=observer)
+            if cls_only and depth == len(self.layers):
+                call.keys_and_values = partial(self._keys_and_values, hidden)
+                hidden = hidden[:, batch.starts]
+            hidden = layer(hidden, call=call)
+        return hidden.squeeze(0)
+
+    def _keys_and_values(self, hidden: Tensor, module: nn.Module) -> list[Tensor]:
+        return [getattr(module, name)(hidden) for name in self.family.key_and_value]
+
+
+class ClsRecorder:
+    """An observer that keeps the CLS row of each layer."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.rows: list[Tensor] = []
+
+    def __call__(self, query: Tensor, key: Tensor, bias: Tensor | None) -> None:
+        self.rows.append(attention.cls_logits(self.batch, query, key, bias))
+
+    @property
+    def logits(self) -> Tensor:
+        """[layers, heads, inputs, length]; minus infinity for padding."""
+        return torch.stack(self.rows)
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Dropout and gradients off, and dropout back as it was afterwards."""
+    was_training = module.training
+    try:
+        with torch.no_grad():
+            module.eval()
+            yield
+    finally:
+        module.train(was_training)
+
+
+def _use_faster_equivalents(model: nn.Module) -> None:
+    for name, module in list(model.named_modules()):
+        if type(module) is nn.Dropout:
+            model.set_submodule(name, Dropout(module.p))
+        elif isinstance(module, NewGELUActivation):  # The same formula, in one kernel and not eight.
+            model.set_submodule(name, nn.GELU(approximate="tanh"))

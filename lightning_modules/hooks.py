@@ -1,0 +1,79 @@
+"""Bias hooks: from the gaze on each token to what is added to the attention logits of that token as a key."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from configs.errors import InputError
+from configs.schema.train import Formula, Shape
+
+
+class BiasHook(nn.Module):
+    """Subclass this and name the class in `mask._target_`. Its parameters are trained and saved with the model."""
+
+    def __init__(self, layers: int, heads: int) -> None:
+        super().__init__()
+        self.layers, self.heads = layers, heads
+
+    def forward(self, gaze: Tensor, present: Tensor) -> Tensor:
+        """The bias in logits, as [inputs, length] or anything that broadcasts to [layers, heads, inputs, length].
+
+        `gaze` is [inputs, length], and 0 for special tokens and padding. `present` is false for padding.
+        """
+        raise NotImplementedError
+
+
+class GazeMask(BiasHook):
+    """The standard, weakened and augmented masks of Zhang & Hollenstein (2024)."""
+
+    def __init__(self, layers: int, heads: int, shape: Shape, formula: Formula = Formula.default) -> None:
+        super().__init__(layers, heads)
+        self.shape, self.formula = shape, formula
+
+    def forward(self, gaze: Tensor, present: Tensor) -> Tensor:
+        if self.shape == Shape.standard:
+            return standardise(gaze)
+        released = self.formula == Formula.released
+        values = gaze if released else standardise(gaze)
+        peak = values.amax(-1, keepdim=True)
+        if self.shape == Shape.weakened:
+            return (values - (peak if released else 1)).exp()
+        if self.formula == Formula.default:
+            return ((values - peak) / deviation(values, present).clamp(min=1e-12)).exp()
+        return values.masked_fill(~present, -torch.inf).softmax(-1)
+
+
+class LearnedMask(BiasHook):
+    """The standard mask times a trained gain for each layer and head, which starts at zero."""
+
+    def __init__(self, layers: int, heads: int) -> None:
+        super().__init__(layers, heads)
+        self.gain = nn.Parameter(torch.zeros(layers, heads))
+
+    def forward(self, gaze: Tensor, present: Tensor) -> Tensor:
+        return self.gain[..., None, None] * standardise(gaze)
+
+
+def standardise(gaze: Tensor) -> Tensor:
+    """Each input's gaze over its own peak. All zeros stay zeros."""
+    return gaze / gaze.amax(-1, keepdim=True).clamp(min=1e-30)
+
+
+def deviation(values: Tensor, present: Tensor) -> Tensor:
+    """[..., inputs, 1]: the standard deviation over each input's tokens."""
+    count = present.sum(-1, keepdim=True)
+    mean = (values * present).sum(-1, keepdim=True) / count
+    return (((values - mean) * present).square().sum(-1, keepdim=True) / count).sqrt()
+
+
+def select(layers: Sequence[int] | None, heads: Sequence[int] | None, size: tuple[int, int]) -> Tensor:
+    """[layers, heads]: true for the chosen heads of the chosen layers. None chooses all."""
+    chosen = []
+    for name, indices, count in zip(("layers", "heads"), (layers, heads), size, strict=True):
+        if indices is not None and not all(-count <= index < count for index in indices):
+            raise InputError(f"mask.{name}={list(indices)}: this model has {name} 0 to {count - 1}.")
+        flags = torch.zeros(count, dtype=torch.bool)
+        flags[slice(None) if indices is None else list(indices)] = True
+        chosen.append(flags)
+    return chosen[0][:, None] & chosen[1]

@@ -1,0 +1,150 @@
+"""Building a task module from a model's files, and saving one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+import transformers
+
+from configs.errors import InputError
+from configs.schema.train import Task, TrainConfig
+from datamodules.layouts import Layout
+from datamodules.tokens import Tokenizer
+from lightning_modules.choice import ChoiceModule
+from lightning_modules.encoder import Encoder
+from lightning_modules.families import family_of
+from lightning_modules.gaze import GazeModule
+from lightning_modules.guidance import Guidance
+from lightning_modules.hooks import BiasHook
+from lightning_modules.model_files import TASK_WEIGHTS, ModelFiles
+from lightning_modules.span import SpanModule
+from lightning_modules.task import TaskModule
+
+MODULES: dict[Task, type[TaskModule]] = {
+    Task.span: SpanModule,
+    Task.choice: ChoiceModule,
+    Task.gaze: GazeModule,
+}
+
+
+@dataclass
+class Pretrained:
+    """A model's parts, each loaded when first needed, so that bad input is found before the weights load."""
+
+    files: ModelFiles
+
+    @cached_property
+    def architecture(self) -> Any:
+        architecture = self._load(transformers.AutoConfig)
+        family_of(architecture, self.files.name)
+        return architecture
+
+    @cached_property
+    def stock_tokenizer(self) -> Any:
+        tokenizer = self._load(transformers.AutoTokenizer, config=self.architecture)
+        if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise InputError(
+                f"{self.files.name} has no tokenizer that gives offsets. Add its tokenizer.json."
+            )
+        return tokenizer
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.stock_tokenizer.backend_tokenizer)
+
+    @property
+    def longest_input(self) -> int:
+        first = family_of(self.architecture, self.files.name).first_position(self.architecture)
+        return self.architecture.max_position_embeddings - first
+
+    def layout(self, config: TrainConfig, task: Task | None = None) -> Layout:
+        if config.max_length > self.longest_input:
+            raise InputError(
+                f"max_length={config.max_length}: {self.files.name} takes {self.longest_input} at most."
+            )
+        return MODULES[task or config.data.task].layout(
+            self.tokenizer, config.max_length, config.data.overlap
+        )
+
+    def module(self, config: TrainConfig, hook_class: type[BiasHook] | None = None) -> TaskModule:
+        """The head and the hook keep their trained weights where the files hold some for this task and mask."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)
+            model, trained = self._encoder_and_head(config)
+            encoder = Encoder(model)
+            module = MODULES[config.data.task](
+                encoder, Guidance(config.mask, encoder.size, hook_class), config
+            )
+        module.has_trained_head = any(name.startswith("head.") for name in trained)
+        module.load_state_dict(trained, strict=False)
+        if config.model.dropout is not None:
+            for part in module.modules():
+                if isinstance(part, torch.nn.Dropout):
+                    part.p = config.model.dropout
+        return module
+
+    def _encoder_and_head(self, config: TrainConfig) -> tuple[Any, dict[str, torch.Tensor]]:
+        # This class has no pooler, which no task here uses, and it brings the span head of a QA model.
+        auto = transformers.AutoModelForQuestionAnswering
+        if config.model.random_weights:
+            return auto.from_config(self.architecture, dtype=torch.float32).base_model, {}
+        model, report = self._load(
+            auto, config=self.architecture, dtype=torch.float32, output_loading_info=True
+        )
+        if lacking := sorted(name for name in report["missing_keys"] if not name.startswith("qa_outputs.")):
+            raise InputError(
+                f"{self.files.name} lacks {len(lacking)} of its encoder's weights, such as {lacking[0]}."
+            )
+        trained = {}
+        if (stored := self.files.stored_config()) is not None:
+            with self._reading():
+                weights = safetensors.torch.load_file(Path(self.files.name) / TASK_WEIGHTS)
+            same = {
+                "head": stored.data.task == config.data.task,
+                "guidance": stored.mask.name == config.mask.name,
+            }
+            trained = {name: weight for name, weight in weights.items() if same[name.partition(".")[0]]}
+        elif config.data.task == Task.span and not report["missing_keys"]:
+            trained = model.qa_outputs.state_dict(prefix="head.")
+        return model.base_model, trained
+
+    def save(self, module: TaskModule, folder: Path) -> None:
+        """The encoder and tokenizer as transformers stores them, and the head and hook beside them."""
+        with _quiet():
+            module.encoder.model.save_pretrained(folder)
+        self.stock_tokenizer.save_pretrained(folder)
+        own = {
+            name: weight for name, weight in module.state_dict().items() if not name.startswith("encoder.")
+        }
+        safetensors.torch.save_file(own, folder / TASK_WEIGHTS)
+
+    def _load(self, auto: Any, **options: Any) -> Any:
+        with self._reading(), _quiet():
+            return auto.from_pretrained(
+                self.files.name, revision=self.files.revision, trust_remote_code=False, **options
+            )
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+            raise InputError(
+                f"Could not load the model {self.files.name}: {str(error).splitlines()[0]}"
+            ) from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Transformers would warn of the pre-training head that is left out on purpose."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)

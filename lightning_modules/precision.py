@@ -1,0 +1,69 @@
+"""What a device can do: its number format, and how many tokens it should take at once."""
+
+import ctypes
+import platform
+
+import torch
+
+from configs.errors import InputError
+from lightning_modules.encoder import Encoder
+
+CPU_TRAINING_TOKENS = 4096
+CPU_EVALUATION_TOKENS = 2048
+"""More at once is slower on a CPU, as the activations leave its cache."""
+GPU_EVALUATION_TOKENS = 32768
+BYTES_PER_WEIGHT = 24
+"""The weight, its gradient, AdamW's two moments, half-precision copies and DDP's bucket."""
+BYTES_PER_UNIT = {2: 64, 4: 96}
+"""What the backward pass needs for each token, layer and hidden unit, by the size of a number, with a margin."""
+
+DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
+
+
+def choose_device(accelerator: str = "auto") -> torch.device:
+    if accelerator not in ("auto", "cpu", "cuda", "gpu"):
+        raise InputError(f"Unknown trainer.accelerator '{accelerator}'. Choose from: auto, cpu, cuda.")
+    if accelerator in ("cuda", "gpu") and not torch.cuda.is_available():
+        raise InputError(f"trainer.accelerator={accelerator}, but this PyTorch sees no CUDA device.")
+    return torch.device("cuda" if accelerator != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def resolve_precision(precision: str, device: torch.device) -> str:
+    """`auto` is bf16 only where the hardware computes in it: emulated, it is slower than fp32."""
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return "bf16-mixed" if native else "32-true"
+
+
+def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    return DTYPES[resolve_precision(precision, device)]
+
+
+def token_budgets(
+    encoder: Encoder, device: torch.device, dtype: torch.dtype, jobs: int = 1
+) -> tuple[int, int]:
+    """How many tokens to take at once in training and in evaluation, with `jobs` runs sharing the device."""
+    if device.type != "cuda":
+        return CPU_TRAINING_TOKENS, CPU_EVALUATION_TOKENS
+    memory = torch.cuda.get_device_properties(0).total_memory / jobs
+    free = 0.8 * memory - BYTES_PER_WEIGHT * sum(weight.numel() for weight in encoder.parameters())
+    per_token = encoder.size[0] * encoder.model.config.hidden_size * BYTES_PER_UNIT[dtype.itemsize]
+    tokens = max(512, int(free / per_token))
+    return tokens, min(4 * tokens, GPU_EVALUATION_TOKENS)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each large tensor to the system, only to fault its pages in again next step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_max, 0)

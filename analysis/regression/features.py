@@ -32,7 +32,7 @@ def layout_features(boxes: Floats, paragraphs: ArrayLike) -> Floats:
 
 
 def simulate_boxes(words: list[str], paragraphs: ArrayLike, line_letters: int = LINE_LETTERS) -> Floats:
-    """[words, BOX] in pixels: a fixed-width font, double spacing, and each paragraph's first line indented."""
+    """[words, BOX] in pixels: a fixed-width font, double spacing, and indented paragraphs."""
     boxes, row, column = [], -1, 0
     for index, (word, start) in enumerate(zip(words, _runs(paragraphs)[1], strict=True)):
         if index == start:

@@ -73,7 +73,7 @@ class RegressConfig(RegressionOptions):
     """Models to take attention from now: bert, albert, roberta, minilm, a hub id, a model folder, or a run
     folder for its final weights. RUN@STEP names the weights saved at a snapshot step."""
     out: str | None = None
-    """The folder for the report, figures and tables. By default `regression`, within the first run if any."""
+    """The folder for the report, figures and tables. By default RUN/regression, or reports/regression."""
     random_weights: bool = True
     """Compare each model with a randomly initialised twin. It costs one pass over the passages."""
     surprisal: str | None = None

@@ -1,0 +1,71 @@
+"""Words grouped into passages, and passages into folds and question types."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.regression.least_squares import Floats, Folds, assign_folds, zscore
+from analysis.regression.statistics import Sample
+from datamodules.corpora.question_types import GLOBAL, LOCAL
+
+ALL = "all"
+SCOPES = {"local": ("local", *LOCAL), "global": ("global", *GLOBAL)}
+
+
+class Design:
+    """The words of one analysis: a table with `passage`, `text` and `type`, each passage's rows together.
+
+    `all` is one model of every passage. Each question type with enough texts is also modelled alone, and
+    `local` and `global` pool the scores of their types.
+    """
+
+    def __init__(self, words: pd.DataFrame, folds: int, seed: int) -> None:
+        first = ~words["passage"].duplicated().to_numpy()
+        self.words = words
+        self.passages = words.loc[first, ["passage", "text", "type"]].reset_index(drop=True)
+        self.texts = self.passages["text"].to_numpy()
+        self.slices = [slice(*ends) for ends in pairwise([*np.flatnonzero(first), len(words)])]
+        self.splits: dict[str, Folds] = {ALL: assign_folds(self.texts, folds, seed)}
+        self.rare_types: dict[str, int] = {}
+        """The types with too few texts for the folds, and their passages."""
+        types: dict[str, str] = {}
+        for name in sorted(set(self.passages["type"]) - {"", ALL}):
+            members = (self.passages["type"] == name).to_numpy()
+            if members.all():
+                types[name] = ALL
+            elif len(set(self.texts[members])) < folds:
+                self.rare_types[name] = int(members.sum())
+            else:
+                types[name] = name
+                self.splits[name] = np.full(len(members), -1)
+                self.splits[name][members] = assign_folds(self.texts[members], folds, seed)
+        self.groups: dict[str, list[str]] = {ALL: [ALL]}
+        """Each group, and the splits that it pools."""
+        for scope, names in SCOPES.items():
+            if pooled := [types[name] for name in names if name in types]:
+                self.groups[scope] = pooled
+        self.groups |= {name: [split] for name, split in types.items() if name not in SCOPES}
+
+    def zscored(self, columns: str | Sequence[str]) -> list[Floats]:
+        """For each passage, [words] or [words, columns]."""
+        values = self.words[columns].to_numpy(float)
+        return [zscore(values[words]) for words in self.slices]
+
+    def zscored_rows(self, values: NDArray, rows: NDArray[np.int64]) -> Iterator[Floats]:
+        """Each passage's [words, columns] of a model's `values`. `rows` places the study's words there."""
+        own, flat = rows[self.words.index], values.reshape(len(values), -1)
+        return (zscore(flat[own[words]]) for words in self.slices)
+
+    def pooled(self, by_split: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Each group's [passages, ...] scores, NaN for the passages outside it."""
+        return {group: np.fmax.reduce([by_split[s] for s in splits]) for group, splits in self.groups.items()}
+
+    def members(self, group: str) -> NDArray[np.bool_]:
+        """[passages]"""
+        return np.any([self.splits[split] >= 0 for split in self.groups[group]], axis=0)
+
+    def sample(self, scores: Floats) -> Sample:
+        return Sample.of(scores, self.texts)

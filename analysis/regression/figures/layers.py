@@ -1,0 +1,123 @@
+"""Figures 4, 5, 6 and S2: attention by layer, and across fine-tuning."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import BoundaryNorm, SymLogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from analysis.regression.figures.panels import GROUPS, band, controls_name, grid, legend, title
+from analysis.style import GREY
+
+TEXTUAL, RELEVANCE = "Textual features (r)", "Relevance (r)"
+
+
+def heads(table: pd.DataFrame) -> Figure:
+    """A panel for each model, step and group: a small dot for a head, and a large one for a layer."""
+    by_panel = table.groupby(["model", "step", "group"], sort=False)
+    figure, panels = _wrapped(len(by_panel), max(table["group"].nunique(), min(len(by_panel), 2)), 2.4)
+    deepest = table["layer"].max()
+    scale = {"cmap": colormaps["viridis"], "norm": BoundaryNorm(np.arange(deepest + 1) + 0.5, 256)}
+    for axes, ((model, step, group), rows) in zip(panels, by_panel, strict=True):
+        layers = rows.groupby("layer", as_index=False)[["textual", "relevance"]].mean()
+        axes.axhline(0, color=GREY, linewidth=0.5, zorder=0)
+        axes.scatter(
+            rows["textual"], rows["relevance"], 6, rows["layer"], alpha=0.7, ec=GREY, lw=0.2, **scale
+        )
+        axes.plot(layers["textual"], layers["relevance"], color=GREY, linewidth=0.6, zorder=1)
+        axes.scatter(layers["textual"], layers["relevance"], 36, layers["layer"], ec="black", lw=0.5, **scale)
+        axes.set(title=title(model, f"step {step}", group, width=32), xlabel=TEXTUAL, ylabel=RELEVANCE)
+        axes.label_outer()
+    bar = figure.colorbar(ScalarMappable(**scale), ax=panels, label="Layer", aspect=30)
+    bar.set_ticks(range(1, deepest + 1, math.ceil(deepest / 12)))
+    bar.minorticks_off()
+    return figure
+
+
+def fine_tuning(table: pd.DataFrame) -> Figure:
+    """The first and the last layer of each model."""
+    columns = []
+    for model, rows in table.groupby("model", sort=False):
+        by_panel = rows.sort_values(["features", "layer"], kind="stable").groupby(["features", "layer"])
+        columns.append((model, [(f"{name.title()}, layer {n}", own) for (name, n), own in by_panel]))
+    return _trajectories(columns, "Prediction of attention (r)")
+
+
+def similarity(table: pd.DataFrame) -> Figure:
+    """How well each model's attention predicts gaze, without controls and with them."""
+    columns = [
+        (
+            title(model, condition, width=90),
+            [(controls_name(name).capitalize(), own) for name, own in rows.groupby("controls", sort=False)],
+        )
+        for (model, condition), rows in table.groupby(["model", "condition"], sort=False)
+    ]
+    return _trajectories(columns, "Prediction of gaze (r)")
+
+
+def every_layer(table: pd.DataFrame) -> Figure:
+    """Each layer's path through the plane of Figure 4."""
+    by_panel = table.groupby(["model", "layer"], sort=False)
+    figure, panels = _wrapped(len(by_panel), min(table["layer"].max(), 6), 1.35)
+    scale, several = _step_scale(table), table["model"].nunique() > 1
+    for axes, ((model, layer), rows) in zip(panels, by_panel, strict=True):
+        for group, own in rows.groupby("group", sort=False):
+            _path(axes, own, "textual", "relevance", group, scale)
+        axes.set_title(title(model if several else "", f"Layer {layer}", width=18), size=7)
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    figure.supxlabel(TEXTUAL)
+    figure.supylabel(RELEVANCE)
+    figure.colorbar(ScalarMappable(**scale), ax=panels, label="Step", aspect=30, format="%d")
+    if table["group"].nunique() > 1:
+        panels[0].legend(fontsize=5, handletextpad=0)
+    return figure
+
+
+def _trajectories(blocks: list[tuple[str, list[tuple[str, pd.DataFrame]]]], label: str) -> Figure:
+    """For each named block, a row of panels against the step, and one against any task score."""
+    whole = pd.concat([rows for _, panels in blocks for _, rows in panels])
+    scored = "score" in whole
+    figure, panels = grid(len(blocks) * (1 + scored), max(len(own) for _, own in blocks), 1.75, sharey=True)
+    scale = _step_scale(whole)
+    for (name, own), block in zip(blocks, np.split(panels, len(blocks)), strict=True):
+        for column, (heading, rows) in zip(block.T, own, strict=False):
+            for group, line in rows[rows["features"] != "random_weights"].groupby("group", sort=False):
+                band(column[0], line, "step", "r", group)
+                if scored:
+                    _path(column[1], line, "score", "r", group, scale)
+                    column[1].set_xlabel(f"{line['metric'].iloc[0].replace('_', ' ').capitalize()} (%)")
+            for twin in rows[rows["features"] == "random_weights"].itertuples():
+                column[0].axhline(twin.r, c=GROUPS[twin.group][0], ls="--", lw=0.8, label="Random weights")
+            column[0].set_xscale("symlog", linthresh=1, linscale=0.4)
+            column[0].xaxis.set_major_formatter(ScalarFormatter())
+            column[0].set(title=heading, xlabel="Step", xlim=(-0.2, 1.3 * whole["step"].max()))
+        block[0, 0].annotate(name, (0, 1), (0, 19), "axes fraction", "offset points", weight="bold")
+    for axes in panels[:, 0]:
+        axes.set_ylabel(label)
+    if scored:
+        for row in panels[1::2]:
+            figure.colorbar(ScalarMappable(**scale), ax=row, label="Step", format="%d", pad=0.01)
+    legend(figure, panels[:: 1 + scored].flat)
+    return figure
+
+
+def _path(axes: Axes, rows: pd.DataFrame, x: str, y: str, group: str, scale: dict) -> None:
+    colour, marker = GROUPS[group]
+    axes.plot(rows[x], rows[y], color=colour, linewidth=0.5, zorder=1)
+    axes.scatter(rows[x], rows[y], 14, rows["step"], marker=marker, ec=colour, lw=0.3, label=group, **scale)
+
+
+def _step_scale(table: pd.DataFrame) -> dict:
+    return {"cmap": "plasma", "norm": SymLogNorm(1, 0.4, vmin=0, vmax=table["step"].max())}
+
+
+def _wrapped(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    figure, panels = grid(math.ceil(count / columns), columns, height, sharex=True, sharey=True)
+    for spare in panels.flat[count:]:
+        spare.remove()
+    return figure, list(panels.flat[:count])

@@ -1,0 +1,48 @@
+"""Zhang and Hollenstein's heat maps: whole attention matrices, masked against unmasked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.regression.figures import words
+from analysis.regression.plates import Plate, Unsupported
+from configs.errors import InputError
+
+NAME, TITLE = "figure_heat_maps", "Heat maps"
+
+
+def heat_maps(
+    tokens: list[str],
+    unmasked: NDArray[np.float32],
+    masked: NDArray[np.float32],
+    caption: str,
+    layers: Sequence[int] = (),
+    heads: Sequence[int] = (),
+) -> Plate:
+    """From two [layers, heads, tokens, tokens] arrays. `layers` and `heads` count from 1."""
+    depth, width, *_ = masked.shape
+    for key, chosen, most in ("heat_layers", layers, depth), ("heat_heads", heads, width):
+        if max(chosen, default=0) > most:
+            raise InputError(f"{key}= names {max(chosen)}, but the model has 1 to {most}.")
+    layers = sorted(set(layers or [(depth + 1) // 2, depth]))
+    heads = sorted(set(heads or range(1, min(width, 4) + 1)))
+    places = range(len(tokens))
+    index = pd.MultiIndex.from_product(
+        [layers, ["unmasked", "masked"], heads, places, places],
+        names=["layer", "attention", "head", "query", "key"],
+    )
+    rows = np.ix_(np.subtract(layers, 1), np.subtract(heads, 1))
+    table = index.to_frame(index=False).assign(
+        weight=np.stack([unmasked[rows], masked[rows]], axis=1).ravel()
+    )
+    table["token"] = np.array(tokens, dtype=object)[table["key"]]
+    return Plate(NAME, TITLE, caption, lambda _: table, words.heat_maps)
+
+
+def no_heat_maps(reason: str) -> Plate:
+    def refuse(_: object) -> pd.DataFrame:
+        raise Unsupported(reason)
+
+    return Plate(NAME, TITLE, "", refuse, words.heat_maps)

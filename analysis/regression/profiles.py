@@ -1,0 +1,72 @@
+"""Descriptions of the human side: gaze by position, relevance and length, accuracy and the noise ceiling."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from analysis.regression.design import Design
+from analysis.regression.human import Condition, noise_ceiling
+from analysis.regression.statistics import Sample, mean_interval
+
+POSITION_BINS, RELEVANCE_BINS, LONGEST_WORD = 10, 5, 14
+
+
+def describe_readers(design: Design, condition: Condition) -> dict[str, pd.DataFrame]:
+    """The tables that one condition supports, by name."""
+    halves = by_group(design, condition.split_half).rename(columns={"mean": "split_half"})
+    ceilings = {
+        name: noise_ceiling(halves[own])
+        for name, own in [("r", "split_half"), ("low", "low"), ("high", "high")]
+    }
+    tables = {
+        "ceiling": halves.assign(**ceilings)[["group", "split_half", "r", "low", "high", "passages"]],
+        "accuracy": by_group(design, condition.accuracy).rename(columns={"mean": "correct"}),
+        "position": by_position(design),
+    }
+    if design.words["relevance"].nunique() > 1:
+        tables["relevance"] = by_relevance(design)
+    if "trt" in design.words:
+        tables["length"] = by_length(design).assign(unit=condition.unit)
+    return tables
+
+
+def by_position(design: Design) -> pd.DataFrame:
+    """Z-scored gaze in each tenth of the passage, in percent."""
+    position = design.words["position_in_passage"]
+    share = position / (position.groupby(design.words["passage"]).transform("max") + 1)
+    middles = (np.floor(share * POSITION_BINS) + 0.5) * 100 / POSITION_BINS
+    return _profile(design, "position", middles, np.concatenate(design.zscored("target")))
+
+
+def by_relevance(design: Design) -> pd.DataFrame:
+    """Z-scored gaze at each level of relevance; graded ratings go into bins of equal width."""
+    levels = design.words["relevance"]
+    if levels.nunique() > RELEVANCE_BINS:
+        levels = levels.groupby(pd.cut(levels, RELEVANCE_BINS)).transform("mean")
+    return _profile(design, "relevance", levels, np.concatenate(design.zscored("target")))
+
+
+def by_length(design: Design) -> pd.DataFrame:
+    """Total fixation time by word length in letters. The last length takes in all longer words."""
+    return _profile(design, "length", design.words["length"].clip(upper=LONGEST_WORD), design.words["trt"])
+
+
+def by_group(design: Design, values: pd.Series) -> pd.DataFrame:
+    """The mean in each group of a value that passages have, by passage id."""
+    own = values.reindex(design.passages["passage"]).to_numpy(float)
+    samples = {group: design.sample(np.where(design.members(group), own, np.nan)) for group in design.groups}
+    rows = [(group, *mean_interval(s)[:3], s.passages) for group, s in samples.items() if s.texts > 1]
+    return pd.DataFrame(rows, columns=["group", "mean", "low", "high", "passages"])
+
+
+def _profile(design: Design, name: str, levels: ArrayLike, gaze: ArrayLike) -> pd.DataFrame:
+    passage = pd.factorize(design.words["passage"])[0]
+    words = pd.DataFrame({"passage": passage, "level": np.asarray(levels), "gaze": np.asarray(gaze)})
+    means = words.pivot_table("gaze", "passage", "level").reindex(range(len(design.texts)))
+    rows = []
+    for group in design.groups:
+        members = design.members(group)
+        for level, values in means[members].items():
+            if (sample := Sample.of(values.to_numpy(), design.texts[members])).texts > 1:
+                rows.append((group, level, *mean_interval(sample)[:3], sample.passages))
+    return pd.DataFrame(rows, columns=["group", name, "gaze", "low", "high", "passages"])

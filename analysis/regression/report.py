@@ -1,0 +1,118 @@
+"""Writing an analysis: its tables, its figures and one page that holds them all."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.pages import write_page
+from analysis.regression import findings, heat_maps
+from analysis.regression.human import TARGETS
+from analysis.regression.plates import PLATES, Plate, Unsupported
+from analysis.regression.results import Results
+from analysis.style import figure_style, save_figure
+from configs.errors import InputError
+from configs.schema.regress import Chance
+from datamodules.corpora.storage import write_text
+from datamodules.corpora.tables import write_table
+
+FORMAT = 1
+PAGE, RECORD, FIGURES = "report.html", "regression.json", "figures"
+TABLES = {
+    "regression": "gaze predicted by each feature set",
+    "contrasts": "differences between those scores",
+    "variance": "unique and shared variance",
+    "ceiling": "the noise ceiling",
+    "accuracy": "readers' right answers, in percent",
+    "layers": "each layer predicted by textual features and by relevance",
+    "layer_changes": "each layer's change in fine-tuning",
+    "scores": "task scores on the probe set, in percent",
+    "heads": "",
+    "passages": "",
+}
+"""What each table holds. Those with no description are too long for the page."""
+
+
+def check_folder(out: Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse a folder in which the report would replace anything but an earlier report."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give a folder as out=.")
+    ours, read = _files_in(out), {Path(path).expanduser().resolve() for path in inputs}
+    if clash := [path for path in ours if path.resolve() in read or not (out / RECORD).exists()]:
+        raise InputError(f"The report would replace {clash[0]}. Give another folder as out=.")
+
+
+def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ()) -> dict[str, Path]:
+    """Write everything into `out`, in place of any earlier report, and return each figure's PNG by name."""
+    check_folder(out := Path(out))
+    earlier, figures, left_out = _files_in(out), {}, defaultdict(list)
+    record = {"format": FORMAT, "options": asdict(results.study.options), "notes": results.notes}
+    write_text(out / RECORD, json.dumps(record, indent=2))
+    for path in earlier:
+        path.unlink()
+    for name, table in saved_tables(results).items():
+        write_table(table, out / f"{name}.csv")
+    for plate in (*PLATES, *extra):
+        try:
+            numbers = plate.numbers(results)
+        except Unsupported as reason:
+            left_out[str(reason)].append(plate.title)
+            continue
+        write_table(numbers, out / FIGURES / f"{plate.name}.csv")
+        with figure_style():
+            figures[plate] = save_figure(plate.draw(numbers), out / FIGURES, plate.name)
+    study, options = results.study, results.study.options
+    passages = study.words["passage"].nunique()
+    write_page(
+        out / PAGE,
+        "regression.html",
+        summary=f"{', '.join(model.name for model in results.models)}, on {passages:,} passages "
+        f"({study.words['text'].nunique():,} texts, {len(study.words):,} words).",
+        warnings=findings.warnings(results),
+        findings=findings.findings(results),
+        view=results.view.data(),
+        passages=passages,
+        target=TARGETS[options.target],
+        figures=[(png, plate.title, plate.caption) for plate, png in figures.items()],
+        tables={
+            name: (TABLES[name], _last_step(t)) for name, t in saved_tables(results).items() if TABLES[name]
+        },
+        left_out=left_out,
+        notes=[*results.notes, _method(results)],
+    )
+    return {plate.name: png for plate, png in figures.items()}
+
+
+def saved_tables(results: Results) -> dict[str, pd.DataFrame]:
+    """The tables with a file of their own. The others are the numbers of figures."""
+    return {name: results.tables[name] for name in TABLES if name in results.tables}
+
+
+def _files_in(out: Path) -> list[Path]:
+    """The files that are there under the names that a report uses."""
+    names = [PAGE, *(f"{name}.csv" for name in TABLES)]
+    for figure in (*(plate.name for plate in PLATES), heat_maps.NAME):
+        names += [f"{FIGURES}/{figure}.{suffix}" for suffix in ("png", "pdf", "csv")]
+    return [out / name for name in names if (out / name).exists()]
+
+
+def _last_step(table: pd.DataFrame) -> pd.DataFrame:
+    return (
+        table[table["step"] == table.groupby("model")["step"].transform("max")] if "step" in table else table
+    )
+
+
+def _method(results: Results) -> str:
+    options = results.study.options
+    method = f"Fits are by least squares on z-scores within passages, in {options.folds} folds by text."
+    if results.study.conditions:
+        kind = (
+            "circular shifts"
+            if options.chance == Chance.circular
+            else "word shuffles, which overstate effects,"
+        )
+        method += f" Chance is {options.permutations} {kind} of gaze within passages."
+    return f"{method} Tables on this page show the last step; their files hold every step."

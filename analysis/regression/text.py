@@ -1,0 +1,102 @@
+"""What a passage's words are, whoever reads them: textual features, relevance and the question's type."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.regression.design import SCOPES
+from analysis.regression.features import TEXTUAL, textual_features
+from configs.schema.regress import RegressionOptions
+from datamodules.corpora.eye_tracking.joining import word_key
+from datamodules.corpora.frequency import zipf_frequencies
+from datamodules.corpora.frequency_list import listed_frequencies
+from datamodules.corpora.passages import sentence_numbers
+from datamodules.corpora.question_types import question_types
+from datamodules.corpora.questions import Question
+
+_KNOWN_TYPES = {name.casefold(): name for names in SCOPES.values() for name in names}
+
+
+def describe_words(
+    questions: Sequence[Question], gaze: pd.DataFrame, options: RegressionOptions, notes: list[str]
+) -> tuple[pd.DataFrame, dict[str, list[str]], str]:
+    """The table of words, its feature sets, and what stands for relevance. `gaze` may be empty."""
+    lists = [question.passage.words for question in questions]
+    lengths = list(map(len, lists))
+    words = pd.DataFrame(
+        {
+            "passage": np.repeat([question.id for question in questions], lengths),
+            "word_index": np.concatenate(list(map(np.arange, lengths))),
+            "word": [word for own in lists for word in own],
+            "text": np.repeat(pd.Series([word_key("".join(own)) for own in lists]).factorize()[0], lengths),
+        }
+    )
+    marks = _marks(words, gaze)
+    words["type"] = np.repeat(_types(questions, marks, notes), lengths)
+    if options.frequencies:
+        frequencies = listed_frequencies(words["word"].tolist(), options.frequencies)
+    else:
+        frequencies = zipf_frequencies(words["word"].tolist(), options.language)
+    notes.append(f"Word frequencies come from {options.frequencies or f'wordfreq ({options.language})'}.")
+    features = []
+    for own, end in zip(lists, np.cumsum(lengths), strict=True):
+        rows = slice(end - len(own), end)
+        sentences = labels_of(marks[rows], "sentence")
+        sentences = sentence_numbers(own) if sentences is None else sentences
+        features.append(textual_features(own, frequencies[rows], sentences))
+    words[TEXTUAL] = np.vstack(features)
+    words["relevance"], relevance = _relevance(questions, marks, notes)
+    varies = words.groupby("passage")["relevance"].nunique() > 1
+    if words.loc[words["passage"].map(varies), "text"].nunique() < options.folds:
+        return words, {"textual": TEXTUAL}, ""
+    notes.append(f"Relevance is {relevance}.")
+    if not varies.all():
+        notes.append(
+            f"{(~varies).sum():,} passages mark no word as more relevant, so have no score for relevance."
+        )
+    return words, {"textual": TEXTUAL, "relevance": ["relevance"]}, relevance
+
+
+def labels_of(words: pd.DataFrame, column: str) -> np.ndarray | None:
+    """One passage's `sentence` or `paragraph` labels, if the corpus has them. A gap continues the last."""
+    if column not in words or words[column].isna().all():
+        return None
+    return words[column].ffill().bfill().to_numpy()
+
+
+def _marks(words: pd.DataFrame, gaze: pd.DataFrame) -> pd.DataFrame:
+    """What the corpus says of each word, under any condition."""
+    key = ["passage", "word_index"]
+    rules = {"sentence": "first", "question_type": "first", "relevance": "mean", "critical": "max"}
+    if not (present := {name: rule for name, rule in rules.items() if name in gaze}):
+        return words[key]
+    return words[key].join(gaze.groupby(key).agg(present), on=key)
+
+
+def _types(questions: Sequence[Question], marks: pd.DataFrame, notes: list[str]) -> list[str]:
+    if "question_type" in marks:
+        given = marks.groupby("passage")["question_type"].first()
+        questions = [replace(question, type=given[question.id] or question.type) for question in questions]
+    types, source = question_types(questions)
+    if any(types):
+        notes.append(f"Question types come from {source}.")
+    return [_KNOWN_TYPES.get(name.casefold(), name) for name in types]
+
+
+def _relevance(
+    questions: Sequence[Question], marks: pd.DataFrame, notes: list[str]
+) -> tuple[np.ndarray, str]:
+    if "relevance" in marks and marks["relevance"].notna().any():
+        if unrated := marks["relevance"].isna().sum():
+            notes.append(f"{unrated:,} words without a rating of relevance count as 0.")
+        return marks["relevance"].fillna(0).to_numpy(float), "the corpus's rating"
+    if "critical" in marks and marks["critical"].gt(0).any():
+        return marks["critical"].fillna(0).to_numpy(float), "the critical span"
+    spans = [q.evidence or [(answer.start, answer.end) for answer in q.answers[:1]] for q in questions]
+    marked = [question.passage.words_within(own) for question, own in zip(questions, spans, strict=True)]
+    kinds = {
+        "the critical span" if q.evidence else "the answer span" for q in questions if q.evidence or q.answers
+    }
+    return np.concatenate(marked).astype(float), " or, failing that, ".join(sorted(kinds, reverse=True))

@@ -1,0 +1,96 @@
+"""`analyze.py regress`: tell how human-like a model's attention is."""
+
+from pathlib import Path
+
+import numpy as np
+
+from analysis.regression import findings
+from analysis.regression.models import PROBE_REMEDY, Model
+from analysis.regression.report import PAGE, check_folder, saved_tables, write_report
+from analysis.regression.results import Results, analyze
+from analysis.regression.study import Mismatch, Study, counted, prepare_study
+from configs.errors import InputError
+from configs.schema.regress import RegressConfig
+from datamodules.corpora.eye_tracking import corpus_files, read_corpus
+from datamodules.corpora.qa import read_questions
+from datamodules.corpora.runs import RECORD
+from experiments.console import console
+from experiments.regression_models import has_weights, named_models, run_heat_maps, short_names, with_twin
+
+
+def run(config: RegressConfig) -> None:
+    names = short_names([*config.run, *config.model])
+    folders = {name: Path(folder).expanduser() for name, folder in zip(names, config.run, strict=False)}
+    out = (
+        Path(config.out).expanduser()
+        if config.out
+        else next(iter(folders.values()), Path("reports")) / "regression"
+    )
+    inputs = [file for path in config.corpus for file in corpus_files(path)]
+    check_folder(out, [*inputs, *filter(None, [config.questions, config.frequencies, config.text])])
+    runs = [Model.from_run(folder, name) for name, folder in folders.items()]
+    study = _study(config, runs)
+    for model in runs:
+        model.check_covers(study.words, config.folds)
+    heat_maps = run_heat_maps(folders, study, config)
+    if config.surprisal:
+        _add_surprisal(study, config.surprisal)
+
+    named, models = named_models(study, config, names[len(runs) :]), []
+    for model, folder in zip(runs, folders.values(), strict=True):
+        if has_weights(folder):
+            model = with_twin(model, str(folder), study, config)
+        elif study.conditions:
+            study.notes.append(f"{model.name} has saved no model yet, so it has no random-weights twin.")
+        models.append(model)
+    results = analyze(study, [*models, *named])
+    figures = write_report(results, out, [heat_maps])
+    _print(results)
+    console.print(
+        f"Wrote {out / PAGE}, with the tables and {len(figures)} figures beside it.", soft_wrap=True
+    )
+    for folder in folders.values():
+        if (folder / RECORD).exists():
+            from experiments.tracking import log_report
+
+            log_report(folder, figures, saved_tables(results))
+
+
+def _study(config: RegressConfig, runs: list[Model]) -> Study:
+    questions = (
+        read_questions(Path(config.questions).expanduser(), answers_required=False)
+        if config.questions
+        else None
+    )
+    corpus = read_corpus(config.corpus, config) if config.corpus else None
+    try:
+        if questions:
+            study = prepare_study(questions.questions, corpus, config)
+            study.notes += counted(questions.repairs, "Questions")
+            return study
+        return prepare_study(runs[0].probe.questions if runs else None, corpus, config)
+    except Mismatch as error:
+        if questions:
+            raise InputError(
+                f"The corpus does not match {config.questions}. {error} Check both files."
+            ) from error
+        raise InputError(
+            f"The corpus does not match the probe set of {runs[0].name}. {error} {PROBE_REMEDY}"
+        ) from error
+
+
+def _add_surprisal(study: Study, source: str) -> None:
+    from lightning_modules.surprisal import Surprisal
+
+    bits = Surprisal.load(source)([question.passage for question in study.questions])
+    study.add_surprisal(np.concatenate(bits), source)
+
+
+def _print(results: Results) -> None:
+    console.print(*results.notes, sep="\n", style="dim", soft_wrap=True)
+    for warning in findings.warnings(results):
+        console.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+    for finding in findings.findings(results):
+        console.print(f"\n{finding.subject}", style="bold", soft_wrap=True)
+        console.print(finding.verdict, *(f"- {line}" for line in finding.evidence), sep="\n", soft_wrap=True)
+    console.print()

@@ -32,9 +32,10 @@ def unescape_formula(cell: str) -> str:
 
 
 def map_text(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
-    codes, cells = pd.factorize(
-        pd.Index([change(cell) for cell in column.cat.categories.tolist()], dtype=str)
-    )
+    before = column.cat.categories.tolist()
+    if (after := list(map(change, before))) == before:
+        return column
+    codes, cells = pd.factorize(pd.Index(after, dtype=str))
     changed = pd.Categorical.from_codes(codes[column.cat.codes], cells, validate=False)
     return pd.Series(changed, column.index, name=column.name)
 
@@ -42,13 +43,17 @@ def map_text(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
 def to_numbers(column: pd.Series) -> pd.Series:
     """Numbers with a decimal point or comma; NaN where the cell says that there is none."""
     cells = column.cat.categories.str.strip().str.lower()
+    cells = cells.str.replace("([0-9])[ \xa0\u202f']([0-9]{3})", r"\1\2", regex=True)
     missing = cells.isin(MISSING)
     _refuse(column, ~missing & ~cells.str.fullmatch(_NUMBER), "is not a number. Correct or empty the cell")
     numbers = cells.where(~missing, "nan").str.replace(",", ".").astype("double[pyarrow]")
     values = numbers.to_numpy(float, na_value=np.nan)
-    marked = ~missing & cells.str.contains("[.,]")
-    if cells[marked].str.fullmatch(r"[1-9][0-9]?[.,][0-9]{3}").all() and (values[~marked] >= 100).any():
-        _refuse(column, marked, "may be thousands or a decimal. Save numbers without a thousands separator")
+    for mark in ".,":  # Among values such as 250, a 1,250 is unlikely to be one and a quarter.
+        marked = ~missing & cells.str.contains(mark, regex=False)
+        grouped = cells.str.fullmatch(f"[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
+        if grouped[marked].all() and (values[~marked] >= 100).any():
+            problem = "may be thousands or a decimal. Save numbers without a thousands separator"
+            _refuse(column, marked & (values < 100), problem)
     return pd.Series(values[column.cat.codes], column.index, name=column.name)
 
 

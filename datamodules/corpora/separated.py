@@ -40,6 +40,8 @@ class TextSheet(Sheet):
         self.header, self.header_row, self._separator = max(
             candidates, key=lambda c: header_score(c[0], wanted)
         )
+        if not any(map(str.strip, self.header)) or re.search("[\0-\x08\x0e-\x1f]", "".join(self.header)):
+            raise InputError(f"{path} has no header: it is empty, corrupt or not a table. Export it again.")
         self.header = list(map(unescape_formula, self.header))
         self._header_only = (
             self.header_row == len(lines) and len(lines[-1]) < 100_000 and len(lines) < HEADER_ROWS
@@ -92,7 +94,8 @@ class TextSheet(Sheet):
             cells.index = (pd.RangeIndex(len(cells) + len(blank)) + self.header_row + 1).difference(blank)
         for position in positions:
             column = _unquote(cells[position]) if self._raw_quotes else cells[position]
-            cells[position] = map_text(column, unescape_formula)
+            escaped = column.cat.categories.str.startswith("'").any()
+            cells[position] = map_text(column, unescape_formula) if escaped else column
         return cells
 
     def _batches(self, positions: list[int], judge: object) -> Iterator[pa.RecordBatch]:
@@ -124,7 +127,7 @@ class TextSheet(Sheet):
 
 def _unquote(column: pd.Series) -> pd.Series:
     """Remove quotes that a program put around cells, either around all or around those that needed them."""
-    quoted = [cell for cell in column.cat.categories.tolist() if '"' in cell]
+    quoted = column.cat.categories[column.cat.categories.str.contains('"')].tolist()
     if not quoted:
         return column
     wrapped = all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in quoted)

@@ -4,7 +4,7 @@ import re
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -36,10 +36,8 @@ class Sheet(ABC):
 
     def describe(self) -> str:
         names = [name[:40] for name in self.header if name]
-        if not names or not all(name.isprintable() for name in names):
-            return "It has no header: it is empty, corrupt or not a table."
         more = f" and {len(names) - 60} more" if len(names) > 60 else ""
-        return f"Its columns are: {', '.join(names[:60])}{more}."
+        return f"Its columns are: {', '.join(names[:60]) or 'none'}{more}."
 
     def read(self, names: Sequence[str]) -> pd.DataFrame:
         positions = {name: self._position(name) for name in names}
@@ -138,7 +136,8 @@ class WorkbookSheet(Sheet):
         return self._collect(self._batches(positions), positions)
 
     def _batches(self, positions: list[int]) -> Iterator[pa.RecordBatch]:
-        left = self._sheet.start[1]  # Iteration leaves out empty columns on the left, though not empty rows.
+        # Iteration leaves out empty columns on the left, though not empty rows at the top.
+        _, left = self._sheet.start or (0, 0)
         rows = islice(self._sheet.iter_rows(), self.header_row, None)
         while chunk := list(islice(rows, 20_000)):
             columns = [pa.array([_as_text(row[p - left]) for row in chunk], CELLS) for p in positions]
@@ -173,6 +172,7 @@ def _as_cells(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch(columns, batch.column_names)
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip(' \t\xa0"').casefold())
 

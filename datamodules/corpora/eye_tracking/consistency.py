@@ -11,7 +11,14 @@ from configs.errors import InputError
 from datamodules.corpora.cells import map_text
 from datamodules.corpora.eye_tracking.joining import MIN_CORPUS_SHARE, carry, join_words, word_key
 from datamodules.corpora.eye_tracking.parsing import fingerprint
-from datamodules.corpora.eye_tracking.word_table import ITEM, constant, first_rows, group_numbers, present
+from datamodules.corpora.eye_tracking.word_table import (
+    ITEM,
+    UNKNOWN_WORD,
+    constant,
+    first_rows,
+    group_numbers,
+    present,
+)
 
 Words = tuple[str, ...]
 
@@ -20,6 +27,8 @@ def combine(tables: Mapping[str, pd.DataFrame], repairs: Counter[str]) -> pd.Dat
     """Stack files, given by name. An id that stands for different texts gets a file's name put before it."""
     if len(tables) == 1:
         return next(iter(tables.values()))
+    if any(UNKNOWN_WORD in table["word"].cat.categories for table in tables.values()):
+        raise InputError("A fixation report needs its words to be combined with other files. Give text=FILE.")
     texts: dict[str, dict[str, list[str]]] = defaultdict(dict)
     owners: dict[str, dict[str, str]] = defaultdict(dict)
     for file, table in tables.items():

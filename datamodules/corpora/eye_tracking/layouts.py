@@ -18,7 +18,7 @@ NAMES = (*COLUMNS, "trial", *FIXATION_COLUMNS)
 @dataclass(frozen=True)
 class Layout:
     name: str
-    columns: Mapping[str, str]
+    columns: dict[str, str]
     """Our name to the file's. `a|b` is the first that the file has, and `a+b` joins the cells of both."""
     required: tuple[str, ...] = ("reader", "passage", "word_index", "word")
     blank_is_skip: bool = True

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -52,10 +53,14 @@ def read_rows(
     with naming(path):
         if found.empty:
             raise InputError("there are no rows below the header. Export the file again.")
+        for column in (*sources.get("reader", ()), *sources.get("passage", ())):
+            found[column] = _as_id(found[column])
         cells = layout.adapt(pd.DataFrame({name: joined(found[parts]) for name, parts in sources.items()}))
         labels = {name: "+".join(sources.get(name, [name])) for name in cells}
         kept = present(cells, *NAMES, "critical_spans")
         rows = pd.DataFrame({name: _typed(name, cells[name].rename(labels[name])) for name in kept})
+        if (rows["word"] == "").all():
+            raise InputError(f"column {labels['word']} is empty. Export the file again with its words.")
         if "duration" not in rows:
             refuse_rows(found[sources["word_index"][0]], rows["word_index"].isna(), "is no word number")
     return layout, _zero_skips(rows) if layout.blank_is_skip else rows
@@ -129,7 +134,7 @@ def _typed(name: str, cells: pd.Series) -> pd.Series:
             odd = (numbers % 1 > 0) | (numbers.abs() > MAX_WORD_INDEX)
             refuse_rows(cells, odd, "is no word number. Count the words of each passage in whole numbers")
         return numbers
-    text = map_text(cells, (lambda cell: cell.strip().lower()) if name in _CHOICES else str.strip)
+    text = map_text(cells, (lambda cell: _tidy(cell).lower()) if name in _CHOICES else _tidy)
     texts, codes = text.cat.categories, text.cat.codes
     if name != "question":
         refuse_rows(text, texts.str.contains("[\r\n]")[codes], "spans rows. Look for a stray quotation mark")
@@ -139,6 +144,16 @@ def _typed(name: str, cells: pd.Series) -> pd.Series:
         unknown = ~texts.isin(["", *_CHOICES[name]])
         refuse_rows(text, unknown[codes], f"is unknown. Write one of: {', '.join(_CHOICES[name])}")
     return text
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def _as_id(column: pd.Series) -> pd.Series:
+    """Some programs save the ids 1, 2, 3 as 1.0, 2.0, 3.0."""
+    whole = column.cat.categories.str.fullmatch(r"[0-9]+[.,]0").all()
+    return map_text(column, lambda cell: cell[:-2]) if whole else column
 
 
 def _zero_skips(rows: pd.DataFrame) -> pd.DataFrame:

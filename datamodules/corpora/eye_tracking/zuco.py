@@ -81,7 +81,7 @@ def _version_2(path: Path) -> Iterator[Sentence]:
             if not isinstance(words, h5py.Group) or "TRT" not in words:
                 yield []
                 continue
-            columns = {
+            columns: dict[str, list[Any]] = {
                 # A structure with one element holds its values themselves, not references to them.
                 name: list(
                     map(value, words[name][()].ravel() if words[name].dtype == object else [words[name].ref])

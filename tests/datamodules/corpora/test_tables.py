@@ -143,6 +143,7 @@ def test_an_endless_row_and_a_stray_far_cell_are_refused(tmp_path):
 
 def test_numbers():
     assert to_numbers(cells("1,5", " 2 ", "1.5e2", "-,5", "0,125")).tolist() == [1.5, 2, 150, -0.5, 0.125]
+    assert to_numbers(cells("1\xa0250,5", "250")).tolist() == [1250.5, 250]
     assert to_numbers(cells("", ".", "NA", "#N/A")).isna().all()
     assert to_flags(cells("TRUE", "no", "1", "0.0")).tolist() == [1, 0, 1, 0]
 
@@ -153,4 +154,4 @@ def test_numbers():
 )
 def test_a_doubtful_number_is_named(cell, message):
     with pytest.raises(InputError, match=f"row 3, column trt: '{cell}' .*{message}"):
-        to_numbers(cells("250", cell))
+        to_numbers(cells("250", cell, "238,5" if "." in cell else "238.5"))

@@ -126,6 +126,12 @@ def test_seconds_are_converted_when_declared(read):
     assert table.loc[0, ["trt", "unit"]].tolist() == [215, "ms"]
 
 
+def test_ids_and_accents_are_the_same_however_they_were_stored(read):
+    table = read(HEAD + "7.0,2.0,0,cafe\u0301,200\n").table
+    assert table.loc[0, ["reader", "passage", "word"]].tolist() == ["7", "2", "café"]
+    assert read(HEAD + "a,1.0,0,x,200\na,1.1,0,y,200\n").table["passage"].tolist() == ["1.0", "1.1"]
+
+
 def test_repairs_are_counted(read):
     corpus = read(HEAD + "a,p,0,x,200\na,p,0,x,200\na,p,3,y,100\nb,p,0,x,50\n")
     assert corpus.table["word_index"].tolist() == [0, 1, 0]
@@ -155,6 +161,7 @@ def test_repairs_are_counted(read):
         (HEAD + "a,p,0.5,x,200\n", {}, "no word number"),
         (HEAD + "a,p,,x,200\n", {}, "no word number"),
         (HEAD + "a,,0,x,200\n", {}, "names no passage"),
+        (HEAD + "a,p,0,,200\n", {}, "column word is empty"),
         (HEAD + "a,p,0,x,\n", {}, "every gaze measure is empty"),
         (HEAD + 'a,p,0,"Hi,200\na,p,1,you",200\n', {}, "stray quotation mark"),
         (HEAD + trial("a", 1, "the cat sat") + trial("b", 1, "the old dog"), {}, "word 2 is '(cat|old)'"),

@@ -14,8 +14,8 @@ from lightning_modules.dropout import dropout as drop
 
 NAME = "gazetune"
 
-Observer = Callable[[Tensor, Tensor, Tensor | None], None]
-"""Is shown a layer's scaled queries and its keys, each [tokens, heads, size], and its bias."""
+Observer = Callable[[Tensor, Tensor, float, Tensor | None], None]
+"""Is shown a layer's queries and keys, each [tokens, heads, size], its scaling and its bias."""
 
 
 @dataclass
@@ -47,7 +47,8 @@ def attend(
     if call.keys_and_values:
         key, value = (part.view(-1, *query.shape[1:]) for part in call.keys_and_values(module))
     if call.observer:
-        call.observer(query * scaling, key, call.bias)
+        tokens = len(call.batch.ids)
+        call.observer(query[:tokens], key[:tokens], scaling, call.bias)
     kernel = one_by_one if query.is_cpu else all_at_once
     return kernel(query, key, value, call, scaling, dropout).unsqueeze(0), None
 
@@ -56,11 +57,11 @@ def one_by_one(
     query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
 ) -> Tensor:
     """For a CPU, where an input's scores fit in the cache and padding would only add work."""
-    lengths = call.batch.lengths
-    queries = query.split(1 if call.keys_and_values else lengths)
+    sizes = [*call.batch.lengths, len(key) - len(call.batch.ids)]  # The spare rows come last.
+    queries = query.split(1 if call.keys_and_values else sizes)
     bias = query.new_zeros(1, *call.batch.present.shape) if call.bias is None else call.bias.to(query.dtype)
     outputs = []
-    for *parts, row in zip(queries, key.split(lengths), value.split(lengths), bias.unbind(1), strict=True):
+    for *parts, row in zip(queries, key.split(sizes), value.split(sizes), bias.unbind(1), strict=False):
         q, k, v = (part.transpose(0, 1) for part in parts)
         row = row[:, None, : k.shape[1]]
         if torch.is_grad_enabled() or rate:
@@ -69,7 +70,7 @@ def one_by_one(
             mask = None if call.bias is None else row[None]
             output = scaled_dot_product_attention(q[None], k[None], v[None], mask, scale=scaling)[0]
         outputs.append(output.transpose(0, 1))
-    return torch.cat(outputs)
+    return torch.cat([*outputs, *queries[len(outputs) :]])
 
 
 def all_at_once(
@@ -85,11 +86,11 @@ def all_at_once(
     return output[:, 0] if call.keys_and_values else batch.unpad(output)
 
 
-def cls_logits(batch: Batch, query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
+def cls_logits(batch: Batch, query: Tensor, key: Tensor, scaling: float, bias: Tensor | None) -> Tensor:
     """[heads, inputs, length]: the CLS row of each input before its softmax, without the other rows."""
     if len(query) == len(key):
         query = query[batch.starts]
-    logits = batch.pad((query.float()[batch.owners] * key).sum(-1), -torch.inf).permute(2, 0, 1)
+    logits = batch.pad(((scaling * query.float())[batch.owners] * key).sum(-1), -torch.inf).permute(2, 0, 1)
     return logits if bias is None else logits + bias
 
 

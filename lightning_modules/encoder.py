@@ -13,6 +13,10 @@ from datamodules.batch import Batch
 from lightning_modules import attention
 from lightning_modules.dropout import Dropout
 from lightning_modules.families import family_of
+from lightning_modules.linear import Linear
+
+CPU_ROW_MULTIPLE = 16
+"""Spare rows round the tokens up to this: oneDNN is a third slower on some odd counts."""
 
 
 class Encoder(nn.Module):
@@ -55,6 +59,8 @@ class Encoder(nn.Module):
             hidden = hidden.to(
                 torch.get_autocast_dtype(device)
             )  # Or each linear layer would make its own copy.
+        if hidden.is_cpu:
+            hidden = nn.functional.pad(hidden, (0, 0, 0, -len(positions) % CPU_ROW_MULTIPLE))
         biases = [None] * len(self.layers) if bias is None else bias.unbind()
         for depth, (layer, layer_bias) in enumerate(zip(self.layers, biases, strict=True), start=1):
             call = attention.LayerCall(batch, layer_bias, observer=observer)
@@ -62,7 +68,7 @@ class Encoder(nn.Module):
                 call.keys_and_values = partial(self._keys_and_values, hidden)
                 hidden = hidden[:, batch.starts]
             hidden = layer(hidden, call=call)
-        return hidden.squeeze(0)
+        return hidden.squeeze(0)[: len(positions)]
 
     def _keys_and_values(self, hidden: Tensor, module: nn.Module) -> list[Tensor]:
         return [getattr(module, name)(hidden) for name in self.family.key_and_value]
@@ -75,8 +81,8 @@ class ClsRecorder:
         self.batch = batch
         self.rows: list[Tensor] = []
 
-    def __call__(self, query: Tensor, key: Tensor, bias: Tensor | None) -> None:
-        self.rows.append(attention.cls_logits(self.batch, query, key, bias))
+    def __call__(self, query: Tensor, key: Tensor, scaling: float, bias: Tensor | None) -> None:
+        self.rows.append(attention.cls_logits(self.batch, query, key, scaling, bias))
 
     @property
     def logits(self) -> Tensor:
@@ -100,5 +106,7 @@ def _use_faster_equivalents(model: nn.Module) -> None:
     for name, module in list(model.named_modules()):
         if type(module) is nn.Dropout:
             model.set_submodule(name, Dropout(module.p))
+        elif type(module) is nn.Linear:
+            model.set_submodule(name, Linear.sharing(module))
         elif isinstance(module, NewGELUActivation):  # The same formula, in one kernel and not eight.
             model.set_submodule(name, nn.GELU(approximate="tanh"))

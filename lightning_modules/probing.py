@@ -75,8 +75,8 @@ def token_maps(module: TaskModule, batch: Batch, biased: bool) -> NDArray[np.flo
     """[layers, heads, queries, keys] for a batch of one input."""
     maps = []
 
-    def observe(query: Tensor, key: Tensor, bias: Tensor | None) -> None:
-        logits = torch.einsum("qhd,khd->hqk", query, key).float()
+    def observe(query: Tensor, key: Tensor, scaling: float, bias: Tensor | None) -> None:
+        logits = torch.einsum("qhd,khd->hqk", query, key).float() * scaling
         maps.append((logits if bias is None else logits + bias).softmax(-1))
 
     with evaluating(module), module.autocast():

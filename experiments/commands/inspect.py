@@ -26,7 +26,7 @@ EXAMPLES = 5
 def run(config: InspectConfig) -> None:
     if config.out:
         _check_output(Path(config.out).expanduser(), config)
-    questions = read_questions(Path(config.questions).expanduser()).questions if config.questions else None
+    asked = read_questions(Path(config.questions), answers_required=False) if config.questions else None
     corpus = read_corpus(config.corpus, config)
     averaged = average_readers(corpus.table, config)
     print_table(("", ""), _facts(corpus, config))
@@ -36,9 +36,9 @@ def run(config: InspectConfig) -> None:
     ]
     print_table(("Condition", "Passages", "Words", *corpus.measures), means, "Means over words")
     _print_repairs(corpus.repairs)
-    if questions is not None:
+    if asked:
         for condition, rows in averaged.groupby("condition"):
-            _print_join(join_questions(rows, questions), len(questions), condition)
+            _print_join(join_questions(rows, asked.questions), len(asked.questions), condition)
     if config.out:
         write_word_table(corpus.table, Path(config.out).expanduser())
         console.print(f"Wrote {len(corpus.table):,} rows to {config.out}")

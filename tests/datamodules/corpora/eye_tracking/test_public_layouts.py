@@ -24,7 +24,11 @@ a,1,2,3,Adv,True,False,Who?,"[(0,1)]",2,ran,200
 b,1,2,3,Adv,False,True,What?,"[(1,2)]",1,Wolves,300
 b,1,2,3,Adv,False,True,What?,"[(1,2)]",2,ran,400
 """
-PROVO = "Participant_ID,Text_ID,Word_Unique_ID,Word,IA_ID,IA_LABEL,IA_DWELL_TIME\ns,1,,,1,ItÕs ,90\ns,1,Q,x,2,café,0\n"
+PROVO = """\
+Participant_ID,Text_ID,Word_Unique_ID,Word,IA_ID,IA_LABEL,IA_DWELL_TIME
+s,1,,,1,ItÕs ,90
+s,1,Q,x,2,café,0
+"""
 ZUCO = [
     [
         {"content": "Café", "nFixations": 2, "FFD": 100, "GD": 150, "TRT": 150},

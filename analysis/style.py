@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from datamodules.corpora.storage import atomic
 
@@ -19,7 +20,7 @@ PAGE_WIDTH = 7.2
 """Inches: two columns of a journal."""
 
 STYLE: dict[str, Any] = {
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
     "axes.spines.top": False,

@@ -1,8 +1,8 @@
 """The regression at the size of Zou and Ding's study, on synthetic arrays.
 
-python benchmarks/regression.py fits            # 501 five-fold fits, against scikit-learn
-python benchmarks/regression.py make FOLDER     # a synthetic run and corpus, 2.3 GB
-python benchmarks/regression.py whole FOLDER    # `analyze.py regress` on them: seconds and peak memory
+python -m benchmarks.regression fits            # 501 five-fold fits, against scikit-learn
+python -m benchmarks.regression make FOLDER     # a synthetic run and corpus, 2.3 GB
+python -m benchmarks.regression whole FOLDER    # `analyze.py regress` on them: seconds and peak memory
 """
 
 import argparse

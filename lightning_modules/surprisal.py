@@ -60,7 +60,7 @@ class Surprisal:
         ids = encoding["input_ids"]
         offsets = np.array(encoding["offset_mapping"], dtype=np.int64).reshape(-1, 2)
         words, _ = align(offsets, np.array([len(ids)]), [passage])
-        return np.bincount(words, self._tokens(ids), minlength=len(passage.spans))
+        return np.bincount(words, self._tokens(ids), minlength=len(passage.spans)).astype(np.float64)
 
     def _tokens(self, ids: list[int]) -> list[float]:
         """Past the first window, each token has at least half a window of context."""

@@ -7,9 +7,9 @@ import pandas as pd
 from analysis.regression.contrasts import NO_MODEL
 from analysis.regression.design import ALL
 from analysis.regression.gaze import NO_CONTROLS, STIMULUS
+from analysis.regression.notes import NO_CONDITION
 from analysis.regression.plates import task_scores
 from analysis.regression.results import Results
-from analysis.regression.study import NO_CONDITION
 
 FEW_TEXTS = 30
 
@@ -29,7 +29,7 @@ def findings(results: Results) -> list[Finding]:
 
 def warnings(results: Results) -> list[str]:
     lines = [
-        f"The snapshots of {model.name} were taken with the gaze bias on. If that was the gaze analysed here, "
+        f"The snapshots of {model.name} were taken with the gaze bias on. If that is the gaze analysed, "
         "the comparison is circular, and is no evidence that the model attends as people do."
         for model in results.models
         if model.probe.biased

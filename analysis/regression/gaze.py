@@ -42,7 +42,7 @@ class GazeRegression:
             name: list(range(end - len(names), end))
             for (name, names), end in zip(feature_sets.items(), ends, strict=True)
         }
-        self.controls = {NO_CONTROLS: []} | {
+        self.controls: dict[str, list[int]] = {NO_CONTROLS: []} | {
             name: [column for part in name.split("+") for column in self.columns[part]]
             for name in CONTROLS
             if set(name.split("+")) <= set(feature_sets)

@@ -32,6 +32,8 @@ class Condition:
     """For each word with usable gaze, by its row in the study: `target`, the layout, and `trt` if known."""
     accuracy: pd.Series
     """The percentage of readers who answered correctly, by passage; empty where that is unknown."""
+    unanswered: list[str]
+    """The type of each question that no reader answered correctly, and which therefore has no gaze."""
     split_half: pd.Series
     """The correlation between two halves of the readers, by passage; empty without readers."""
     unit: str

@@ -53,7 +53,7 @@ class HeldOut(NamedTuple):
     """R squared: 1 less the squared error over the target's sum of squares."""
 
 
-def zscore(values: ArrayLike) -> Floats:
+def zscore(values: NDArray) -> Floats:
     """[words, ...] with mean 0 and standard deviation 1 over words; 0 for a constant column."""
     mean = np.mean(values, axis=0, dtype=np.float64)
     centred = values - mean

@@ -28,7 +28,7 @@ class PassageView:
         )
         words = study.words.groupby("passage").indices
         fitting = np.searchsorted(np.cumsum([len(words[id]) * per_word for id in order]), BUDGET)
-        self.words = {id: words[id] for id in order[: max(fitting, wanted, 1)]}
+        self.words = {id: words[id] for id in order[: max(int(fitting), wanted, 1)]}
         self.shades = {(model, id): bytearray() for model in self.steps for id in self.words}
 
     def add(self, model: str, snapshot: Snapshot, rows: NDArray[np.int64]) -> None:

@@ -1,10 +1,12 @@
 """Descriptions of the human side: gaze by position, relevance and length, accuracy and the noise ceiling."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.regression.design import Design
+from analysis.regression.design import ALL, SCOPES, Design
 from analysis.regression.human import Condition, noise_ceiling
 from analysis.regression.statistics import Sample, mean_interval
 
@@ -20,7 +22,9 @@ def describe_readers(design: Design, condition: Condition) -> dict[str, pd.DataF
     }
     tables = {
         "ceiling": halves.assign(**ceilings)[["group", "split_half", "r", "low", "high", "passages"]],
-        "accuracy": by_group(design, condition.accuracy).rename(columns={"mean": "correct"}),
+        "accuracy": by_group(design, condition.accuracy, condition.unanswered).rename(
+            columns={"mean": "correct"}
+        ),
         "position": by_position(design),
     }
     if design.words["relevance"].nunique() > 1:
@@ -51,11 +55,15 @@ def by_length(design: Design) -> pd.DataFrame:
     return _profile(design, "length", design.words["length"].clip(upper=LONGEST_WORD), design.words["trt"])
 
 
-def by_group(design: Design, values: pd.Series) -> pd.DataFrame:
-    """The mean in each group of a value that passages have, by passage id."""
-    own = values.reindex(design.passages["passage"]).to_numpy(float)
-    samples = {group: design.sample(np.where(design.members(group), own, np.nan)) for group in design.groups}
-    rows = [(group, *mean_interval(s)[:3], s.passages) for group, s in samples.items() if s.texts > 1]
+def by_group(design: Design, values: pd.Series, zeros: Sequence[str] = ()) -> pd.DataFrame:
+    """Each group's mean of a value by passage id. `zeros` adds passages with the value 0, by their type."""
+    own, rows = values.reindex(design.passages["passage"]).to_numpy(float), []
+    for group in design.groups:
+        members = design.members(group)
+        extra = sum(group in (ALL, kind) or kind in SCOPES.get(group, ()) for kind in zeros)
+        texts = np.append(design.texts[members], -1 - np.arange(extra))
+        if (sample := Sample.of(np.append(own[members], np.zeros(extra)), texts)).texts > 1:
+            rows.append((group, *mean_interval(sample)[:3], sample.passages))
     return pd.DataFrame(rows, columns=["group", "mean", "low", "high", "passages"])
 
 

@@ -17,9 +17,10 @@ from analysis.regression.gaze import GazeRegression
 from analysis.regression.heads import HeadRegression
 from analysis.regression.human import FEWEST_WORDS
 from analysis.regression.models import Model
+from analysis.regression.notes import counted, too_few
 from analysis.regression.passage_view import PassageView
 from analysis.regression.permutations import Permutations
-from analysis.regression.study import Study, counted, too_few
+from analysis.regression.study import Study
 from configs.errors import InputError
 
 logger = logging.getLogger(__name__)

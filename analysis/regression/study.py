@@ -4,29 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.regression.features import LAYOUT
 from analysis.regression.human import TARGETS, Condition, has_boxes, measure, passage_gaze, split_halves
+from analysis.regression.notes import NO_CONDITION, counted, too_few
+from analysis.regression.pairing import given_questions, own_questions, unanswered_types
 from analysis.regression.text import describe_words, labels_of
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions
 from datamodules.corpora.eye_tracking import (
     Corpus,
     average_readers,
-    corpus_passages,
-    corpus_questions,
-    join_questions,
 )
 from datamodules.corpora.questions import Question
-
-NO_CONDITION = "all"
-
-
-class Mismatch(InputError):
-    """Too little of the corpus belongs to the questions."""
 
 
 @dataclass
@@ -67,23 +59,18 @@ def prepare_study(
         )
     measure(averaged, options.target)
     if questions is None:
-        questions, gaze = _own_questions(corpus, averaged)
+        read, gaze = own_questions(corpus, averaged)
     else:
-        questions, gaze = _join(averaged, questions, options.folds, notes)
-    study = _study(questions, gaze, options, notes)
+        read, gaze = given_questions(averaged, questions, options.folds, notes)
+    study = _study(read, gaze, options, notes)
     study.feature_sets = {"textual": study.feature_sets["textual"], "layout": LAYOUT} | study.feature_sets
     notes.append(_gaze_rules(table, options))
     for name, words in gaze.groupby("condition"):
         readings = table[table["condition"] == name]
         halves = split_halves(readings, averaged[averaged["condition"] == name], options)
-        study.conditions[name or NO_CONDITION] = _condition(study, words, halves)
+        unanswered = unanswered_types(readings, questions, options)
+        study.conditions[name or NO_CONDITION] = _condition(study, words, halves, unanswered)
     return study
-
-
-def counted(counts: Counter[str], place: str = "") -> list[str]:
-    """One note from phrases that read after their count."""
-    listing = "; ".join(f"{count:,} {phrase}" for phrase, count in counts.items() if count)
-    return [f"{place + ': ' if place not in ('', NO_CONDITION) else ''}{listing}."] if listing else []
 
 
 def _study(
@@ -101,13 +88,6 @@ def _study(
     return Study(questions, words, feature_sets, relevance, options, notes=notes)
 
 
-def too_few(texts: int, folds: int, why: str = "") -> InputError:
-    remedy = f"Set folds={texts}, or add passages" if texts > 1 else "Add passages"
-    return InputError(
-        f"{folds} folds need {folds} different texts, but only {texts} can be used. {why}{remedy}."
-    )
-
-
 def _measured(corpus: Corpus, notes: list[str]) -> pd.DataFrame:
     predicted = corpus.table["source"] == "predicted"
     if predicted.all():
@@ -118,45 +98,7 @@ def _measured(corpus: Corpus, notes: list[str]) -> pd.DataFrame:
     return corpus.table[~predicted] if predicted.any() else corpus.table
 
 
-def _own_questions(corpus: Corpus, averaged: pd.DataFrame) -> tuple[list[Question], pd.DataFrame]:
-    """The corpus's own words. Where conditions differ in a passage's words, each version is a passage."""
-    asked = {question.passage: question for question in corpus_questions(corpus)}
-    items = averaged.groupby(["condition", "passage"], sort=False)
-    questions: dict[str, Question] = {}
-    ids = []
-    for (condition, id), passage in zip(items.size().index, corpus_passages(averaged), strict=True):
-        if id in questions and questions[id].passage != passage:
-            id = f"{id} ({condition})"
-        own = asked.get(passage, Question(id, passage))
-        questions.setdefault(id, Question(id, passage, own.text, type=own.type, evidence=own.evidence))
-        ids.append(id)
-    passage_ids = np.array(ids, dtype=object)[items.ngroup()]
-    words = averaged.assign(item=averaged["passage"], passage=passage_ids, word_index=items.cumcount())
-    return list(questions.values()), words
-
-
-def _join(
-    averaged: pd.DataFrame, questions: Sequence[Question], folds: int, notes: list[str]
-) -> tuple[list[Question], pd.DataFrame]:
-    joins = {name: join_questions(words, questions) for name, words in averaged.groupby("condition")}
-    gaze = pd.concat([joined.words for joined in joins.values()], ignore_index=True)
-    matched = set(gaze["passage"])
-    refusals = [why for joined in joins.values() for why in joined.unmatched.values() if "recording" in why]
-    example = f" For example, {refusals[0]}." if refusals else ""
-    if len(matched) < min(folds, averaged["passage"].nunique()):
-        raise Mismatch(
-            f"Only {len(matched)} of the {len(questions):,} questions match any of the corpus's "
-            f"{averaged['passage'].nunique():,} passages, and {folds} folds need {folds}.{example}"
-        )
-    for name, joined in joins.items():
-        unused = Counter({"recorded passages that match no question left out": len(joined.unused)})
-        notes += counted(unused + joined.repairs, name)
-    if without := len(questions) - len(matched):
-        notes.append(f"{without:,} of {len(questions):,} questions have no gaze and are left out.{example}")
-    return [question for question in questions if question.id in matched], gaze
-
-
-def _condition(study: Study, words: pd.DataFrame, halves: pd.Series) -> Condition:
+def _condition(study: Study, words: pd.DataFrame, halves: pd.Series, unanswered: list[str]) -> Condition:
     starts = study.words.drop_duplicates("passage").reset_index().set_index("passage")["index"]
     words = words.set_axis(starts[words["passage"]].to_numpy() + words["word_index"].to_numpy()).sort_index()
     passages = {question.id: question.passage for question in study.questions}
@@ -178,6 +120,7 @@ def _condition(study: Study, words: pd.DataFrame, halves: pd.Series) -> Conditio
     return Condition(
         words=gaze[recorded & gaze["area"].notna()],
         accuracy=100 * first["accuracy"].dropna() if "accuracy" in first else pd.Series(dtype=float),
+        unanswered=unanswered,
         split_half=first["item"].map(halves).dropna(),
         unit=first["unit"].iloc[0],
     )

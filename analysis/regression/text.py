@@ -34,7 +34,10 @@ def describe_words(
         }
     )
     marks = _marks(words, gaze)
-    words["type"] = np.repeat(_types(questions, marks, notes), lengths)
+    types, source = types_of(questions, gaze)
+    words["type"] = np.repeat(types, lengths)
+    if any(types):
+        notes.append(f"Question types come from {source}.")
     if options.frequencies:
         frequencies = listed_frequencies(words["word"].tolist(), options.frequencies)
     else:
@@ -66,23 +69,22 @@ def labels_of(words: pd.DataFrame, column: str) -> np.ndarray | None:
     return words[column].ffill().bfill().to_numpy()
 
 
+def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[str], str]:
+    """Each question's type, by the corpus, else the question itself, else the tagger; and their source."""
+    if "question_type" in gaze:
+        given = gaze.groupby("passage")["question_type"].first()
+        questions = [replace(question, type=given[question.id] or question.type) for question in questions]
+    types, source = question_types(questions)
+    return [_KNOWN_TYPES.get(name.casefold(), name) for name in types], source
+
+
 def _marks(words: pd.DataFrame, gaze: pd.DataFrame) -> pd.DataFrame:
     """What the corpus says of each word, under any condition."""
     key = ["passage", "word_index"]
-    rules = {"sentence": "first", "question_type": "first", "relevance": "mean", "critical": "max"}
+    rules = {"sentence": "first", "relevance": "mean", "critical": "max"}
     if not (present := {name: rule for name, rule in rules.items() if name in gaze}):
         return words[key]
     return words[key].join(gaze.groupby(key).agg(present), on=key)
-
-
-def _types(questions: Sequence[Question], marks: pd.DataFrame, notes: list[str]) -> list[str]:
-    if "question_type" in marks:
-        given = marks.groupby("passage")["question_type"].first()
-        questions = [replace(question, type=given[question.id] or question.type) for question in questions]
-    types, source = question_types(questions)
-    if any(types):
-        notes.append(f"Question types come from {source}.")
-    return [_KNOWN_TYPES.get(name.casefold(), name) for name in types]
 
 
 def _relevance(

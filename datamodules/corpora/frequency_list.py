@@ -1,7 +1,7 @@
 """Word frequencies from a list of counts, such as the British National Corpus's."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def _read_counts(path: Path) -> dict[str, float]:
         lines = path.read_text("utf-8-sig", errors="replace").splitlines()
     except OSError as error:
         raise InputError(f"Could not read the frequency list {path}: {error.strerror}.") from error
-    counts: dict[str, float] = Counter()
+    counts: dict[str, float] = defaultdict(float)
     separator = next(
         (mark for mark in "\t;," if 2 * sum(mark in line for line in lines) > sum(map(bool, lines))), None
     )

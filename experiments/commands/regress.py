@@ -6,15 +6,17 @@ import numpy as np
 
 from analysis.regression import findings
 from analysis.regression.models import PROBE_REMEDY, Model
+from analysis.regression.notes import counted
+from analysis.regression.pairing import Mismatch
 from analysis.regression.report import PAGE, check_folder, saved_tables, write_report
 from analysis.regression.results import Results, analyze
-from analysis.regression.study import Mismatch, Study, counted, prepare_study
+from analysis.regression.study import Study, prepare_study
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.eye_tracking import corpus_files, read_corpus
 from datamodules.corpora.qa import read_questions
 from datamodules.corpora.runs import RECORD
-from experiments.console import console
+from experiments.console import console, quieten_libraries
 from experiments.regression_models import has_weights, named_models, run_heat_maps, short_names, with_twin
 
 
@@ -82,6 +84,7 @@ def _study(config: RegressConfig, runs: list[Model]) -> Study:
 def _add_surprisal(study: Study, source: str) -> None:
     from lightning_modules.surprisal import Surprisal
 
+    quieten_libraries()
     bits = Surprisal.load(source)([question.passage for question in study.questions])
     study.add_surprisal(np.concatenate(bits), source)
 

@@ -38,7 +38,8 @@ def predictions(table: pd.DataFrame) -> Figure:
         panels.flat, pd.MultiIndex.from_product([conditions, controls]), strict=True
     ):
         _bars(axes, table[(table["condition"] == condition) & (table["controls"] == control)], models)
-        axes.set_title(f"{title(condition)}\n{controls_name(control)}".strip(), size=7.5)
+        heading = title(controls_name(control), width=80 if stacked else 24)
+        axes.set_title(f"{title(condition)}\n{heading}".strip(), size=7.5)
     for axes in panels[:, 0]:
         axes.set_ylabel("Prediction accuracy (r)")
     legend(figure, panels.flat, 4 if len(models) == 1 else 2)
@@ -77,6 +78,7 @@ def _bars(axes: Axes, rows: pd.DataFrame, models: list[str]) -> None:
         axes.hlines(ceilings["r"], places - 0.43, places + 0.43, "black", ":", lw=0.9, label="Noise ceiling")
     axes.axhline(0, color="black", linewidth=0.6)
     axes.set(xticks=range(len(groups)), xticklabels=groups, ymargin=0.12)
+    axes.xaxis.set_visible(len(groups) > 1)
 
 
 def position(table: pd.DataFrame) -> Figure:

@@ -22,7 +22,7 @@ def heads(table: pd.DataFrame) -> Figure:
     by_panel = table.groupby(["model", "step", "group"], sort=False)
     figure, panels = _wrapped(len(by_panel), max(table["group"].nunique(), min(len(by_panel), 2)), 2.4)
     deepest = table["layer"].max()
-    scale = {"cmap": colormaps["viridis"], "norm": BoundaryNorm(np.arange(deepest + 1) + 0.5, 256)}
+    scale: dict = {"cmap": colormaps["viridis"], "norm": BoundaryNorm(np.arange(deepest + 1) + 0.5, 256)}
     for axes, ((model, step, group), rows) in zip(panels, by_panel, strict=True):
         layers = rows.groupby("layer", as_index=False)[["textual", "relevance"]].mean()
         axes.axhline(0, color=GREY, linewidth=0.5, zorder=0)
@@ -31,7 +31,8 @@ def heads(table: pd.DataFrame) -> Figure:
         )
         axes.plot(layers["textual"], layers["relevance"], color=GREY, linewidth=0.6, zorder=1)
         axes.scatter(layers["textual"], layers["relevance"], 36, layers["layer"], ec="black", lw=0.5, **scale)
-        axes.set(title=title(model, f"step {step}", group, width=32), xlabel=TEXTUAL, ylabel=RELEVANCE)
+        when = f"step {step}" if table.loc[table["model"] == model, "step"].any() else ""
+        axes.set(title=title(model, when, group, width=36), xlabel=TEXTUAL, ylabel=RELEVANCE)
         axes.label_outer()
     bar = figure.colorbar(ScalarMappable(**scale), ax=panels, label="Layer", aspect=30)
     bar.set_ticks(range(1, deepest + 1, math.ceil(deepest / 12)))

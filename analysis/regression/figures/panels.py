@@ -22,6 +22,7 @@ FEATURES = {
 }
 GROUPS = {"all": ("#333333", "o"), "local": (RED, "^"), "global": (SKY, "s")}
 """The colour and marker of each main group of questions."""
+LEGEND_ROW = 0.17  # inches
 
 
 def grid(rows: int, columns: int, height: float, **layout: Any) -> tuple[Figure, np.ndarray]:
@@ -60,4 +61,5 @@ def legend(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if len(entries) > 1:
+        figure.set_figheight(figure.get_figheight() + LEGEND_ROW * ((len(entries) - 1) // columns))
         figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)

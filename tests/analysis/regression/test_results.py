@@ -134,6 +134,23 @@ def test_flawed_input_is_counted_and_leaves_no_nan(synthetic, tmp_path):
     assert one(results.tables["regression"], **own, features="relevance").passages == 22
 
 
+@pytest.mark.parametrize("with_questions", [True, False])
+def test_accuracy_includes_questions_that_nobody_got_right(synthetic, tmp_path, with_questions):
+    gaze = synthetic.gaze.assign(
+        question_type=lambda t: np.where(t["passage"].str[-1].astype(int) % 2, "Theme", "Fact")
+    )
+    gaze.loc[gaze["passage"].isin(["q0", "q2"]), "correct"] = 0
+    study = prepare_study(
+        synthetic.questions if with_questions else None, synthetic.corpus(tmp_path, gaze), QUICK
+    )
+    model = Model.from_attention("m", synthetic.probe, synthetic.snapshots[0].attention)
+    table = analyze(study, [model]).tables["accuracy"]
+    found = [
+        one(table, condition="question_first", group=group).correct for group in ("all", "local", "global")
+    ]
+    assert found == pytest.approx([75 * 22 / 24, 75 * 10 / 12, 75])
+
+
 def test_snapshots_are_streamed(synthetic):
     loaded, most = [], []
 

@@ -1,0 +1,20 @@
+"""Telling the user what was left out."""
+
+from collections import Counter
+
+from configs.errors import InputError
+
+NO_CONDITION = "all"
+
+
+def counted(counts: Counter[str], place: str = "") -> list[str]:
+    """One note from phrases that read after their count."""
+    listing = "; ".join(f"{count:,} {phrase}" for phrase, count in counts.items() if count)
+    return [f"{place + ': ' if place not in ('', NO_CONDITION) else ''}{listing}."] if listing else []
+
+
+def too_few(texts: int, folds: int, why: str = "") -> InputError:
+    remedy = f"Set folds={texts}, or add passages" if texts > 1 else "Add passages"
+    return InputError(
+        f"{folds} folds need {folds} different texts, but only {texts} can be used. {why}{remedy}."
+    )

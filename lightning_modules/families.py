@@ -44,7 +44,6 @@ FAMILIES = {
     "albert": Family(_embed_albert, _albert_layers),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
-    "camembert": _ROBERTA,
     "distilbert": Family(_embed_distilbert, lambda model: list(model.transformer.layer), ("k_lin", "v_lin")),
 }
 

@@ -1,0 +1,193 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from configs.errors import InputError
+from lightning_modules import attention
+from lightning_modules.dropout import dropout
+from lightning_modules.encoder import ClsRecorder
+from lightning_modules.linear import Linear
+from lightning_modules.model_files import ModelFiles
+from lightning_modules.models import Pretrained
+
+FAMILIES = ["bert", "albert", "roberta", "distilbert", "xlm-roberta"]
+gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
+
+
+@pytest.fixture(params=["cpu", "gpu kernel on the cpu", pytest.param("cuda", marks=gpu)])
+def device(request, monkeypatch):
+    if request.param == "gpu kernel on the cpu":
+        monkeypatch.setattr(attention, "one_by_one", attention.all_at_once)
+        monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
+    return torch.device("cuda" if request.param == "cuda" else "cpu")
+
+
+def everything(dataset):
+    return dataset.batch(np.arange(len(dataset.lengths)))
+
+
+def stock_pass(folder, batch, bias):
+    """The unchanged model with eager attention on the padded batch, and the bias as a 4D mask."""
+    model = transformers.AutoModelForQuestionAnswering.from_pretrained(folder, attn_implementation="eager")
+    mask = batch.present.long()
+    if bias is not None:
+        mask = bias[0, 0].masked_fill(~batch.present, -1e9)[:, None, None]
+    inputs = {"input_ids": batch.pad(batch.ids, model.config.pad_token_id), "attention_mask": mask}
+    if model.config.model_type != "distilbert":
+        inputs["token_type_ids"] = batch.pad(batch.types)
+    return model, model(**inputs, output_hidden_states=True)
+
+
+def assert_same_gradients(module, stock):
+    theirs = dict(stock.base_model.named_parameters())
+    assert len(theirs) == len(list(module.encoder.parameters()))
+    for name, weight in module.encoder.model.named_parameters():
+        torch.testing.assert_close(weight.grad.cpu(), theirs[name].grad, atol=2e-4, rtol=1e-3, msg=name)
+
+
+@pytest.mark.parametrize("mask", ["mask=none", "mask.scale=0", "mask.scale=2"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_span_logits_and_gradients_equal_the_stock_model(build, tiny, sample, device, family, mask):
+    module, dataset = build(sample["span"], "mask=standard_trt", mask, family=family)
+    batch = everything(dataset)
+    stock, output = stock_pass(tiny(family), batch, module.guidance(batch) if mask == "mask.scale=2" else None)
+    expected = torch.stack([output.start_logits, output.end_logits], -1)
+    expected = expected.masked_fill(~batch.present[..., None], -torch.inf)
+    (torch.nn.functional.cross_entropy(expected, batch.targets, reduction="sum") / 2).backward()
+
+    logits = module.to(device)(batch.to(device))
+    module.loss(logits, batch.to(device)).backward()
+    torch.testing.assert_close(logits.cpu(), expected, atol=1e-4, rtol=1e-4)
+    assert_same_gradients(module, stock)
+    with torch.no_grad():
+        torch.testing.assert_close(module(batch.to(device)).cpu(), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", FAMILIES[:4])
+def test_choice_from_the_cls_query_alone_equals_the_whole_stock_pass(build, tiny, sample, device, family):
+    module, dataset = build(sample["choice"], "mask=augmented_ffd", family=family)
+    batch = everything(dataset)
+    stock, output = stock_pass(tiny(family), batch, module.guidance(batch))
+    expected = output.hidden_states[-1][:, 0] @ module.head.weight.detach()[0]
+    labels = torch.tensor([question.label for question in sample["choice"]])
+    expected_loss = torch.nn.functional.cross_entropy(expected.view(-1, 4), labels, reduction="sum")
+    expected_loss.backward()
+
+    logits = module.to(device)(batch.to(device))
+    (loss := module.loss(logits, batch.to(device))).backward()
+    torch.testing.assert_close((logits.cpu(), loss.cpu()), (expected, expected_loss), atol=1e-4, rtol=1e-4)
+    assert_same_gradients(module, stock)
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.06)])
+@pytest.mark.parametrize("task", ["span", "choice"])
+def test_the_bias_shifts_first_layer_log_attention_by_itself(
+    build, sample, device, monkeypatch, task, dtype, tolerance, training
+):
+    """Values that are one-hot in the key make the real kernel's output its attention weights."""
+    module, dataset = build(sample[task], "mask=augmented_ffd", "mask.scale=2")
+    module.to(device).compute_dtype = dtype
+    batch, calls = dataset.batch(np.array([0])).to(device), []
+    name = "one_by_one" if device.type == "cpu" else "all_at_once"
+    kernel = getattr(attention, name)
+    monkeypatch.setattr(attention, name, lambda *given: calls.append(given) or kernel(*given))
+    with torch.set_grad_enabled(training):
+        module(batch)
+        query, key, value, call, scaling, _ = calls[0]
+        size = value.shape[-1]
+        one_hot = torch.eye(len(value), size).to(value)[:, None].expand_as(value)
+        biased = kernel(query, key, one_hot, call, scaling, 0.0)
+        plain = kernel(query, key, one_hot, attention.LayerCall(batch), scaling, 0.0)
+    assert query.dtype == dtype
+    bias = module.guidance(batch)[0, 0, 0, :size]
+    rest = (biased.float().log() - plain.float().log())[: batch.lengths[0]] - bias
+    assert bias.std() > 0.2
+    assert (rest - rest.mean(-1, keepdim=True)).abs().max() < tolerance
+
+
+@pytest.mark.parametrize("family", FAMILIES[:4])
+def test_an_input_scores_the_same_alone_and_in_a_batch(build, sample, device, family):
+    module, dataset = build(sample["span"], "mask=augmented_trt", "mask.formula=literal", family=family)
+    together = module.to(device)(everything(dataset).to(device))
+    for row, length in enumerate(dataset.lengths):
+        alone = module(dataset.batch(np.array([row])).to(device))
+        torch.testing.assert_close(alone[0], together[row, :length], atol=1e-4, rtol=1e-4)
+
+
+def test_albert_has_twelve_distinct_layers_and_a_mask_touches_only_the_chosen(build, sample):
+    def cls_rows(*arguments):
+        module, dataset = build(sample["span"][:1], *arguments, family="albert", layers=12)
+        recorder = ClsRecorder(batch := everything(dataset))
+        module(batch, recorder)
+        return recorder.logits[:, :, 0].softmax(-1)
+
+    plain, masked = cls_rows(), cls_rows("mask=standard_trt", "mask.layers=[7]", "mask.heads=[1,-1]")
+    assert len(plain.flatten(1).unique(dim=0)) == 12
+    changed = (plain != masked).any(-1)
+    assert not changed[:7].any()
+    assert changed[7].tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        (transformers.ModernBertConfig(), "is a modernbert model"),
+        (transformers.DebertaV2Config(), "is a deberta-v2 model"),
+        (transformers.BertConfig(position_embedding_type="relative_key"), "relative positions"),
+        (transformers.BertConfig(is_decoder=True), "decoder"),
+    ],
+)
+def test_other_attention_is_refused(tmp_path, config, cause):
+    config.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match=f"{cause}.*bert, albert, roberta"):
+        _ = Pretrained(ModelFiles.find(str(tmp_path))).architecture
+
+
+def test_attention_keeps_the_models_dropout_rate(build, sample, device):
+    """With uniform attention and values of 1, an output is the kept share of n weights over 1 - rate."""
+    batch = build(sample["span"][:1])[1].batch(np.array([0])).to(device)
+    zeros = torch.zeros(1, 64, tokens := len(batch.ids), 8, device=device)
+    call = attention.LayerCall(batch)
+    torch.manual_seed(0)
+    output, _ = attention.attend(None, zeros, zeros, zeros + 1, None, scaling=1, dropout=0.1, call=call)
+    assert output.mean().item() == pytest.approx(1, abs=0.002)
+    assert output.var().item() == pytest.approx(0.1 / 0.9 / tokens, rel=0.1)
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert"])
+def test_every_dropout_of_the_stock_model_is_kept(build, tiny, sample, family):
+    def rates(model):
+        return sorted(part.p for part in model.modules() if isinstance(part, torch.nn.Dropout) and part.p)
+
+    stock = transformers.AutoModelForQuestionAnswering.from_pretrained(tiny(family))
+    assert rates(build(sample["span"], family=family)[0]) == rates(stock) != []
+
+
+def test_dropout_has_its_rate_and_follows_the_seed():
+    values = torch.ones(1001, 999, requires_grad=True)
+    torch.manual_seed(1)
+    first, second = dropout(values, 0.1), dropout(values, 0.1)
+    first.sum().backward()
+    assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])
+    assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.001)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.0005)
+    assert torch.equal(values.grad, first)
+    torch.manual_seed(1)
+    assert torch.equal(dropout(values, 0.1), first)
+
+
+def test_packed_weights_follow_every_change():
+    stock, inputs = torch.nn.Linear(16, 8), torch.randn(1, 5, 16)
+    layer = Linear.sharing(stock)
+    optimizer = torch.optim.AdamW(layer.parameters(), lr=0.1, fused=True)
+
+    def step():
+        layer(inputs).sum().backward()
+        optimizer.step()
+
+    for change in (step, step, lambda: layer.load_state_dict(torch.nn.Linear(16, 8).state_dict())):
+        change()
+        with torch.no_grad():
+            torch.testing.assert_close(layer(inputs), stock(inputs))

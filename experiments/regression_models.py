@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import yaml
+
 from analysis.regression.heat_maps import heat_maps, no_heat_maps
 from analysis.regression.models import Model
 from analysis.regression.plates import Plate
@@ -37,11 +39,23 @@ def named_models(study: Study, config: RegressConfig, names: Sequence[str]) -> l
     models = []
     for name, (source, step) in zip(names, places, strict=True):
         model = _read(name, readers.pop(0), study.questions, step or 0)
-        models.append(with_twin(model, source, study, config, config.max_length))
+        models.append(_with_twin(model, source, study, config, config.max_length))
     return models
 
 
-def with_twin(
+def run_with_twin(model: Model, run: Path, study: Study, config: RegressConfig) -> Model:
+    """A run that is unfinished or was not fitted has saved no model, but records which one it took."""
+    if _has_weights(run):
+        return _with_twin(model, str(run), study, config)
+    if (run / "config.yaml").exists():
+        settings = yaml.safe_load((run / "config.yaml").read_bytes())
+        return _with_twin(model, settings["model"]["name"], study, config, settings["max_length"])
+    if study.conditions:
+        study.notes.append(f"{model.name} holds snapshots but no model, so it has no random-weights twin.")
+    return model
+
+
+def _with_twin(
     model: Model, source: str, study: Study, config: RegressConfig, max_length: int | None = None
 ) -> Model:
     if not (config.random_weights and study.conditions):
@@ -52,13 +66,13 @@ def with_twin(
     return replace(model, twin=_read(f"{model.name} with random weights", reader, questions))
 
 
-def has_weights(run: Path) -> bool:
+def _has_weights(run: Path) -> bool:
     return (run / "model").is_dir()
 
 
 def run_heat_maps(runs: dict[str, Path], study: Study, config: RegressConfig) -> Plate:
     """The first masked run against an unmasked run of the same model, or else against itself unmasked."""
-    readers = {name: _load(str(run)) for name, run in runs.items() if has_weights(run)}
+    readers = {name: _load(str(run)) for name, run in runs.items() if _has_weights(run)}
     name = next((name for name, reader in readers.items() if reader.biased), None)
     if name is None:
         return no_heat_maps(

@@ -12,7 +12,7 @@ from analysis.regression.gaze import GazeRegression
 from analysis.regression.least_squares import zscore
 from analysis.regression.study import Study
 
-HANDY_WORDS, MOST_WORDS = 80, 400
+HANDY_WORDS, MOST_WORDS = 80, 120
 
 
 def passage_order(design: Design, chosen: Sequence[str]) -> list[str]:
@@ -42,6 +42,9 @@ def example_shadings(
         shadings = predicted.add_prefix("Predicted by ").rename(columns={"Predicted by human": "Human gaze"})
         shadings["Attention of the last layer"] = zscore(attention[rows[words.index], -1].mean(axis=1))
         named = words[["passage", "word_index", "word"]].assign(condition=condition)
-        named = named.assign(question=questions[passage] or f"Passage {passage}")[:MOST_WORDS]
+        start = max(0, min(words["relevance"].argmax() - MOST_WORDS // 3, len(words) - MOST_WORDS))
+        named = named.assign(question=questions[passage] or f"Passage {passage}").iloc[
+            start : start + MOST_WORDS
+        ]
         tables.append(named.join(shadings).melt(list(named), var_name="shading", value_name="z"))
     return pd.concat(tables)

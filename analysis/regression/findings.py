@@ -71,7 +71,9 @@ def _likeness(results: Results, model: str, condition: str) -> Finding:
     for row in _rows(contrasts, **own, contrast="model", controls=NO_CONTROLS):
         evidence.append(f"It predicts gaze {_how(row)} {row.versus}: {_gap(row)}.")
     if row := _row(contrasts, **own | {"group": "global"}, contrast="scope", controls=NO_CONTROLS):
-        evidence.append(f"It predicts gaze for global questions {_how(row)} for local ones: {_gap(row)}.")
+        evidence.append(
+            f"It predicts gaze for global questions {_how(row)} it does for local ones: {_gap(row)}."
+        )
     return Finding(f"{model} against {_readers_name(condition)}", verdict, evidence)
 
 
@@ -151,7 +153,11 @@ def _readers_name(condition: str) -> str:
 
 def _how(row: Any) -> str:
     return (
-        "better than" if row.low > 0 else "worse than" if row.high < 0 else "not measurably differently from"
+        "better than"
+        if row.low > 0
+        else "worse than"
+        if row.high < 0
+        else "no measurably better or worse than"
     )
 
 

@@ -124,7 +124,8 @@ PLATES = (
         "figure_2",
         "Figure 2",
         "Human gaze on two passages, and each feature set's prediction with the passage held out. Darker is "
-        "more, within each panel. The passages are chosen by length, not by fit; the model is the first.",
+        "more, within each panel. The passages are chosen by length, not by fit, and a long one is cut to "
+        "120 words around its relevant part. The model is the first one named.",
         lambda results: _human(results, "examples"),
         words.examples,
     ),

@@ -17,7 +17,7 @@ from datamodules.corpora.eye_tracking import corpus_files, read_corpus
 from datamodules.corpora.qa import read_questions
 from datamodules.corpora.runs import RECORD
 from experiments.console import console, quieten_libraries
-from experiments.regression_models import has_weights, named_models, run_heat_maps, short_names, with_twin
+from experiments.regression_models import named_models, run_heat_maps, run_with_twin, short_names
 
 
 def run(config: RegressConfig) -> None:
@@ -38,14 +38,9 @@ def run(config: RegressConfig) -> None:
     if config.surprisal:
         _add_surprisal(study, config.surprisal)
 
-    named, models = named_models(study, config, names[len(runs) :]), []
-    for model, folder in zip(runs, folders.values(), strict=True):
-        if has_weights(folder):
-            model = with_twin(model, str(folder), study, config)
-        elif study.conditions:
-            study.notes.append(f"{model.name} has saved no model yet, so it has no random-weights twin.")
-        models.append(model)
-    results = analyze(study, [*models, *named])
+    named = named_models(study, config, names[len(runs) :])
+    runs = [run_with_twin(model, folders[model.name], study, config) for model in runs]
+    results = analyze(study, [*runs, *named])
     figures = write_report(results, out, [heat_maps])
     _print(results)
     console.print(

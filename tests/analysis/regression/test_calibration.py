@@ -11,7 +11,7 @@ from configs.schema.regress import Chance, RegressionOptions, Target
 from datamodules.corpora.eye_tracking import read_corpus
 from datamodules.corpora.qa import read_questions
 
-SPAN, TRIALS = 25, 400
+SPAN = 25
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,10 @@ def words(real_data):
 
 def placebo_p(words, chance, trial, planted=0.0):
     """The p-value of a span placed at random in each passage, wrapping round; `planted` is in SDs of gaze."""
-    random, passages = np.random.default_rng(trial), words.groupby("passage", sort=False)["target"]
+    random, passages = (
+        np.random.default_rng([SPAN, SPAN, trial]),
+        words.groupby("passage", sort=False)["target"],
+    )
     span = np.concatenate([np.roll(np.arange(n) < SPAN, random.integers(n)) for n in passages.size()])
     target = words["target"] + planted * span * passages.transform("std")
     design = Design(words.assign(placebo=1.0 * span, target=target), folds=5, seed=trial)
@@ -37,11 +40,12 @@ def placebo_p(words, chance, trial, planted=0.0):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("chance", "low", "high"), [(Chance.circular, 0.02, 0.08), (Chance.shuffle, 0.15, 1)]
+    ("chance", "trials", "low", "high"),
+    [(Chance.circular, 2000, 0.035, 0.065), (Chance.shuffle, 400, 0.15, 1)],
 )
-def test_placebo_spans_pass_at_the_nominal_rate_only_under_circular_shifts(words, chance, low, high):
-    rate = np.mean([placebo_p(words, chance, trial) <= 0.05 for trial in range(TRIALS)])
-    print(f"{chance}: {rate:.1%} of {TRIALS} placebo spans passed")
+def test_placebo_spans_pass_at_the_nominal_rate_only_under_circular_shifts(words, chance, trials, low, high):
+    rate = np.mean([placebo_p(words, chance, trial) <= 0.05 for trial in range(trials)])
+    print(f"{chance}: {rate:.1%} of {trials} placebo spans passed")
     assert low <= rate <= high
 
 

@@ -99,7 +99,7 @@ def test_a_model_no_better_than_its_twin_gets_that_verdict(synthetic, tmp_path):
     trained = Model.from_attention("trained", synthetic.probe, synthetic.snapshots[-1].attention)
     results = analyze(study, [replace(idle, twin=idle), trained])
     verdicts = {finding.subject: finding.verdict for finding in findings(results)}
-    assert verdicts["idle against the readers in question_first"].count("not measurably") == 2
+    assert verdicts["idle against the readers in question_first"].count("no measurably") == 2
     assert verdicts["trained against the readers in question_first"].startswith("No verdict")
     assert "idle were taken with the gaze bias on" in warnings(results)[0]
     own = {"condition": "question_first", "group": "all", "controls": "textual+layout"}

@@ -1,0 +1,131 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from configs.errors import InputError
+from configs.schema.regress import RegressConfig
+from datamodules.corpora.snapshots import load_snapshots
+from experiments import options, tracking
+from experiments.commands.regress import run
+
+QUICK = ["permutations=19", "resamples=100", "folds=3"]
+
+
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """Rendering takes most of the time, and the report's own tests cover it."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+
+
+def regress(*arguments):
+    run(options.parse(RegressConfig, [*QUICK, *arguments]))
+
+
+def figures(out):
+    return {path.stem.removeprefix("figure_") for path in (out / "figures").glob("*.pdf")}
+
+
+def write_corpus(path, folder):
+    """Made-up gaze on a run's probe set, which copies one head of its last snapshot."""
+    snapshots = load_snapshots(folder)
+    head = pd.Series(snapshots.at(snapshots.steps[-1]).attention[:, 1, 2])
+    trt = 200 * head / head.groupby(snapshots.words["passage"]).transform("mean")
+    snapshots.words[["passage", "word_index", "word"]].assign(trt=trt).to_csv(path, index=False)
+    return path
+
+
+def test_a_run_alone_gives_the_figures_that_need_no_gaze(train, monkeypatch):
+    sent = []
+    monkeypatch.setattr(tracking, "log_report", lambda *arguments: sent.append(arguments))
+    folder = train("data.limit=40", "mask=standard_trt")
+    regress(f"run={folder}", "heat_layers=[1]")
+    out = folder / "regression"
+    assert figures(out) == {"4", "5", "s2", "heat_maps"} and not (out / "regression.csv").exists()
+    assert "Figure 6, Figure S1:</b> there is no human gaze" in (out / "report.html").read_text()
+    steps = pd.read_csv(out / "figures" / "figure_5.csv").groupby("step")["score"].first()
+    assert steps.to_dict() == pytest.approx({s.step: s.scores["exact_match"] for s in load_snapshots(folder)})
+    maps = pd.read_csv(out / "figures" / "figure_heat_maps.csv").query("head == 1")
+    maps = maps.pivot(index=["attention", "query"], columns="key", values="weight")
+    bias = np.log(maps.loc["masked"] / maps.loc["unmasked"]).to_numpy()
+    assert np.ptp(bias, axis=1) == pytest.approx(1, abs=0.05)  # The standard mask spans one logit.
+    ((to, pngs, tables),) = sent
+    assert to == folder and pngs["figure_4"].exists() and "layers" in tables
+
+
+def test_a_run_and_its_final_weights_against_a_corpus(train, tmp_path, capsys):
+    folder, out = train("data.limit=40"), tmp_path / "out"
+    corpus = write_corpus(tmp_path / "gaze.csv", folder)
+    regress(
+        f"corpus={corpus}", f"run={folder}", f"model={folder / 'model'}", "target=trt", "seed=1", f"out={out}"
+    )
+    table = pd.read_csv(out / "regression.csv").query("group == 'all' and controls == 'none'")
+    r = table.groupby(["model", "features"])["r"].last()
+    assert r[folder.name, "attention"] == pytest.approx(1) and r["model", "attention"] > 0.99
+    assert r[folder.name, "random_weights"] < 0.7
+    assert "better than the same network with random weights" in capsys.readouterr().out
+    assert {"2", "3ab", "6"} <= figures(out)
+
+    regress(f"run={folder}", f"out={out}")
+    assert figures(out) == {"4", "5", "s2"}, "no figure of the earlier report stays"
+
+
+def test_a_run_that_was_not_fitted_still_has_a_twin(train, tmp_path):
+    folder = train("data.limit=40", "fit=false")
+    regress(f"corpus={write_corpus(tmp_path / 'gaze.csv', folder)}", f"run={folder}")
+    assert "random_weights" in set(pd.read_csv(folder / "regression" / "contrasts.csv")["versus"])
+
+
+def test_a_corpus_of_other_passages_is_refused_with_the_remedies(train, tmp_path):
+    rows = [(f"p{p}", i, f"word{p}x{i}", 100 + i) for p in range(6) for i in range(9)]
+    pd.DataFrame(rows, columns=["passage", "word_index", "word", "trt"]).to_csv(tmp_path / "other.csv")
+    folder = train("data.limit=40", "fit=false")
+    with pytest.raises(
+        InputError, match=r"does not match the probe set.*snapshots.questions=FILE.*model=RUN"
+    ):
+        regress(f"corpus={tmp_path / 'other.csv'}", f"run={folder}")
+    assert not (folder / "regression").exists()
+
+
+def test_onestop_runs_from_its_raw_report(real_data, tiny, tmp_path):
+    regress(f"corpus={real_data / 'onestop' / 'interest_areas.csv'}", f"model={tiny()}", f"out={tmp_path}")
+    table = pd.read_csv(tmp_path / "regression.csv").query("group == 'all'")
+    assert set(table["passages"]) == {12} and table.notna().all(axis=None)
+    assert (
+        "Relevance is the critical span." in json.loads((tmp_path / "regression.json").read_text())["notes"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Give run=FOLDER"),
+        (["model=bert"], "needs text"),
+        (["run=a", "folds=1"], "2 folds or more"),
+        (["run=a", "surprisal=gpt2"], "needs corpus"),
+        (["run=nowhere"], "holds no snapshots"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        regress(*arguments)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [("density", [0.21, 0.10, 0.28, 0.24]), ("trt", [0.75, 0.12, 0.68, 0.24])],
+)
+def test_bert_on_geco_scores_as_with_eager_attention_and_scikit_learn(real_data, tmp_path, target, expected):
+    corpus = real_data / "geco" / "gaze.csv.gz"
+    regress(
+        f"corpus={corpus}",
+        "model=bert",
+        f"target={target}",
+        "folds=5",
+        "random_weights=false",
+        f"out={tmp_path}",
+    )
+    table = pd.read_csv(tmp_path / "regression.csv").query("features != 'tokens'")
+    assert table["r"].tolist() == pytest.approx(expected, abs=0.02)

@@ -26,10 +26,7 @@ logger = logging.getLogger(__name__)
 def short_names(sources: Sequence[str]) -> list[str]:
     """The last part of each path or hub id, or the whole where two would be alike."""
     ends = [Path(source).expanduser().absolute().name for source in sources]
-    return [
-        end if ends.count(end) == 1 and end != "none" else source
-        for end, source in zip(ends, sources, strict=True)
-    ]
+    return [end if ends.count(end) == 1 else source for end, source in zip(ends, sources, strict=True)]
 
 
 def named_models(study: Study, config: RegressConfig, names: Sequence[str]) -> list[Model]:

@@ -17,6 +17,14 @@ function offerModel() {
   offer("step", steps, steps.length - 1);
 }
 
+// A passage may have been read under some conditions only.
+function offerConditions(passage) {
+  const select = form.elements.condition;
+  const read = passage.human.map((gaze) => gaze.some((value) => value !== null));
+  read.forEach((isRead, index) => (select.options[index].disabled = !isRead));
+  if (!read[select.selectedIndex] && read.includes(true)) select.selectedIndex = read.indexOf(true);
+}
+
 // A passage's bytes are [steps, layers, 1 + heads, words]; one above the peak marks a word that was cut.
 function attention(passage) {
   const { layers, heads } = view.models[picked("model")];
@@ -43,6 +51,7 @@ function shade(side, passage, values, describe) {
 
 function show() {
   const passage = view.passages[picked("passage")];
+  offerConditions(passage);
   const answer = passage.answer && `Answer: ${passage.answer}`;
   document.getElementById("question").textContent = `${passage.question} ${answer}`;
   shade("model", passage, attention(passage), (value, peak) => `${Math.round((100 * value) / peak)}% of the peak`);

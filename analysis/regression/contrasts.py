@@ -16,7 +16,7 @@ from analysis.regression.statistics import (
     mean_interval,
 )
 
-NO_MODEL = "none"
+NO_MODEL = "(none)"
 
 
 class Key(NamedTuple):
@@ -32,7 +32,7 @@ class ScoreBook:
     """Collects per-passage scores, and pairs them.
 
     `steps` gives each model's steps. Baselines are filed at their model's last step, and hand-crafted sets
-    under the model `none` at the first model's last step: so that step holds the whole comparison.
+    under the model `(none)` at the first model's last step: so that step holds the whole comparison.
     """
 
     def __init__(self, designs: dict[str, Design], steps: dict[str, list[int]]) -> None:

@@ -26,9 +26,11 @@ def layout_features(boxes: Floats, paragraphs: ArrayLike) -> Floats:
     """[words, LAYOUT] from [words, BOX]. A row starts where the text moves by over half a box's height."""
     left, top, _, bottom = boxes.T
     middle = pd.Series((top + bottom) / 2).ffill().to_numpy()
-    row = np.cumsum(np.abs(np.diff(middle, prepend=middle[0])) > np.nanmedian(bottom - top) / 2)
-    _, start = _runs(paragraphs)
-    return np.column_stack([left, np.arange(len(boxes)) - start, row - row[start], row])
+    new_row = np.abs(np.diff(middle, prepend=middle[0])) > np.nanmedian(bottom - top) / 2
+    position, row = np.arange(len(boxes)), np.cumsum(new_row)
+    # A break within a row is one that the display did not show, as in SQuAD's "O\n2".
+    _, start = _runs(np.cumsum(new_row & (_runs(paragraphs)[1] == position)))
+    return np.column_stack([left, position - start, row - row[start], row])
 
 
 def simulate_boxes(words: list[str], paragraphs: ArrayLike, line_letters: int = LINE_LETTERS) -> Floats:
@@ -53,6 +55,6 @@ def areas(boxes: Floats) -> Floats:
 def _runs(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """[words] each: which run of equal labels a word is in, from 0, and the word that the run starts at."""
     labels = np.asarray(labels)
-    starts = np.append(True, labels[1:] != labels[:-1])
+    starts = np.append(True, labels[1:] != labels[:-1])[: len(labels)]
     run = np.cumsum(starts) - 1
     return run, np.flatnonzero(starts)[run]

@@ -38,7 +38,9 @@ def heat_maps(
         weight=np.stack([unmasked[rows], masked[rows]], axis=1).ravel()
     )
     table["token"] = np.array(tokens, dtype=object)[table["key"]]
-    return Plate(NAME, TITLE, caption, lambda _: table, words.heat_maps)
+    return Plate(
+        NAME, TITLE, f"{caption} Labels mark evenly spaced tokens.", lambda _: table, words.heat_maps
+    )
 
 
 def no_heat_maps(reason: str) -> Plate:

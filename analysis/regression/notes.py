@@ -14,7 +14,7 @@ def counted(counts: Counter[str], place: str = "") -> list[str]:
 
 
 def too_few(texts: int, folds: int, why: str = "") -> InputError:
-    remedy = f"Set folds={texts}, or add passages" if texts > 1 else "Add passages"
+    remedy = f"Set folds={texts}, or add passages" if texts > 1 else "Check the files, or add passages"
     return InputError(
         f"{folds} folds need {folds} different texts, but only {texts} can be used. {why}{remedy}."
     )

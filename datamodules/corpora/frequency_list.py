@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from configs.errors import InputError
 from datamodules.corpora.eye_tracking.joining import word_key
 
-_COUNT = re.compile(r"\d+(\.\d+)?")
+_COUNT = re.compile(r"\d+(\.\d+)?([eE]\+?\d\d?)?")
 _FORM = "Each line needs a word and then its count, with no thousands separator, in UTF-8."
 
 
@@ -33,10 +33,12 @@ def _read_counts(path: Path) -> dict[str, float]:
     separator = next(
         (mark for mark in "\t;," if 2 * sum(mark in line for line in lines) > sum(map(bool, lines))), None
     )
+    in_table = False
     for number, line in enumerate(lines, 1):
         word, count, *_ = *(cell.strip(' "') for cell in line.split(separator)), "", ""
         if _COUNT.fullmatch(count):
             counts[word_key(word)] += float(count)
-        elif (counts and word) or count[:1].isdigit():  # Anything else is a heading or an empty row.
+        elif (in_table and word) or count[:1].isdigit():  # Anything else is a heading or an empty row.
             raise InputError(f"{path}, line {number}: {line[:40]!r} has no count. {_FORM}")
+        in_table = in_table or bool(count)
     return counts

@@ -50,7 +50,9 @@ def run(config: RegressConfig) -> None:
         if (folder / RECORD).exists():
             from experiments.tracking import log_report
 
-            log_report(folder, figures, saved_tables(results))
+            # Passage ids come from the corpus, where they might name a participant.
+            tables = {name: table for name, table in saved_tables(results).items() if "passage" not in table}
+            log_report(folder, figures, tables)
 
 
 def _study(config: RegressConfig, runs: list[Model]) -> Study:

@@ -24,4 +24,5 @@ def test_the_simulated_display_wraps_at_120_letters_and_indents_paragraphs():
 def test_rows_survive_jitter_and_a_missing_box():
     boxes = np.array([[0, 0, 9, 20], [10, 3, 19, 22], [np.nan] * 4, [0, 30, 9, 50], [10, 29, 10, 50]])
     assert layout_features(boxes, [0] * 5)[:, 3].tolist() == [0, 0, 0, 1, 1]
+    assert layout_features(boxes, [0, 1, 1, 2, 2])[:, 1].tolist() == [0, 1, 2, 0, 1], "no break within a row"
     assert np.isnan(areas(boxes)).tolist() == [False, False, True, False, True]

@@ -27,6 +27,7 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("1 999 the\n2 99 cat\n", "lists only 0%"),
         ("the\t6,057,853\ncat\t99\nnone\t9\n", "line 1"),
         ("the,999\ncat,many\n", "line 2"),
+        ("word,count\nthe,\ncat,99\nnone,9\n", "line 2"),
     ],
 )
 def test_other_forms_are_refused(tmp_path, text, message):

@@ -15,7 +15,7 @@ Sink = Callable[[dict[str, float], int], None]
 
 
 class History(L.Callback):
-    """Keeps what is recorded through interruptions, and passes it on. Only a logged step waits for the device."""
+    """Keeps its records through interruptions, and passes them on. Only a logged step waits for a GPU."""
 
     def __init__(self, every: int) -> None:
         self.every = every

@@ -20,7 +20,7 @@ from lightning_modules.task import TaskModule, gather
 
 
 def snapshot_steps(last: int, count: int) -> list[int]:
-    """0, then `count - 1` distinct steps from 1 to `last`, as near to evenly spaced in log as whole steps allow."""
+    """0, then `count - 1` distinct steps from 1 to `last`, spaced as evenly in log as can be."""
     if count > last:
         return list(range(last + 1))
     steps = [0, 1] if count > 2 else [0]
@@ -82,7 +82,7 @@ class AttentionSnapshots(L.Callback):
 
 
 def summarise(attention: NDArray[np.float32], probe: Probe) -> dict[str, float]:
-    """Means over heads and questions: the share of attention on the passage, and its entropy there, in nats."""
+    """Means over heads and questions: the share of attention on the passage, and its entropy in nats."""
     weights, starts = np.nan_to_num(attention), np.flatnonzero(probe.words["word_index"] == 0)
     shares = np.add.reduceat(weights, starts).clip(min=1e-30)
     entropy = np.add.reduceat(entr(weights), starts) / shares + np.log(shares)

@@ -90,5 +90,5 @@ class Dataset:
         for index, (ids, types) in enumerate(zip(template.specials, template.types, strict=True)):
             yield ids, types, [0.0] * len(ids), [NO_WORD] * len(ids)
             if index < len(texts):
-                text_ids, *values = texts[index]
-                yield text_ids, np.full_like(text_ids, template.text_types[index]), *values
+                text_ids, text_gaze, text_words = texts[index]
+                yield text_ids, np.full_like(text_ids, template.text_types[index]), text_gaze, text_words

@@ -151,6 +151,8 @@ class GazeSource:
             raise InputError(f"{self.measure} cannot be predicted; only {', '.join(CMCL_MEASURES)} can.")
         words = [text.words for text in texts]
         values = self.predictor.predict(words)[:, CMCL_MEASURES.index(self.measure)].copy()
+        if np.isnan(values).any():
+            raise InputError(f"The gaze predictor was not trained on {self.measure}. Choose another mask.")
         return np.split(values, np.cumsum([len(own) for own in words])[:-1])
 
     def _account_for(self, lacking: dict[str, str], total: int) -> list[str]:

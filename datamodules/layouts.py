@@ -59,7 +59,7 @@ class Layout:
 
 
 class SpanLayout(Layout):
-    """Question, then passage, in sliding windows. The targets are the answer's first and last token, or CLS."""
+    """Question, then passage, in sliding windows. Targets: the answer's first and last token, or CLS."""
 
     needs_spans = True
 
@@ -90,7 +90,7 @@ class SpanLayout(Layout):
 
 
 class ChoiceLayout(Layout):
-    """Passage, then question with option, once for each option. The targets are its index and whether it is right."""
+    """Passage, then question with option, for each option. Targets: its index, and whether it is right."""
 
     prompt_first = False
     inputs_compete = True

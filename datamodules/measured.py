@@ -40,13 +40,18 @@ class MeasuredGaze:
         return averaged
 
     def of(self, found: QuestionSet) -> tuple[dict[str, Values], dict[str, str], list[str]]:
-        """By question id, the gaze or else the reason that there is none; and notes on the join."""
+        """By question id, the gaze or else why there is none; and notes on the join."""
         if not self.config.path:
             lacking = {
                 q.id: "the file has no gaze of its own" for q in found.questions if q.id not in found.trt
             }
             return {q.id: found.trt[q.id].passage for q in found.questions if q.id in found.trt}, lacking, []
 
+        if unspaced := next((q for q in found.questions if q.passage.lacks_spaces), None):
+            raise InputError(
+                f"The passage of question {unspaced.id} has no spaces between its words, "
+                "so gaze cannot be placed on them. Put a space between each two interest areas."
+            )
         joined = join_questions(self._averaged, found.questions)
         lacking, gaze, filled = dict(joined.unmatched), {}, 0
         for id, values in joined.by_question(self.measure or self._corpus.measures[0]).items():

@@ -24,10 +24,11 @@ class Sentences(Dataset):
     """Texts are cut into sentences because the corpora that predictors learn from hold single sentences."""
 
     values: NDArray[np.float32]
-    """[words, measures + features]: the gaze to learn (NaN where unknown), then what the head is told of the word."""
+    """[words, measures + features]: the gaze to learn (NaN where unknown), then the head's other inputs."""
     measures: int
     word_starts: NDArray[np.int64]
     """[sentences]: where each one's words begin in `values`."""
+    unit: str = "cmcl"
 
     @classmethod
     def build(
@@ -56,7 +57,7 @@ class Sentences(Dataset):
         return sum(len(self.first_tokens(row)[0]) for row in np.concatenate(groups))
 
     def first_tokens(self, row: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The words of one input as rows of `values`, and the place of each one's first token in that input."""
+        """One input's words as rows of `values`, and the place in it of each one's first token."""
         window = self.inputs.windows[row]
         words, places = np.unique(
             self.inputs.passages.words[window["start"] : window["end"]], return_index=True

@@ -57,7 +57,7 @@ class Tokenizer:
                 [" " * (piece in special) + piece, score] for piece, score in vocabulary
             ]
         self._backend = tokenizers.Tokenizer.from_str(json.dumps(state))
-        self.single, self.pair = self._template("a"), self._template("a", "a")
+        self.single, self.pair = self._template(None), self._template("a")
 
     def __call__(self, texts: Sequence[Passage], *, spans: bool = False) -> Tokens:
         chunks = [self._chunk(texts[start : start + CHUNK], spans) for start in range(0, len(texts), CHUNK)]
@@ -65,7 +65,7 @@ class Tokenizer:
         return Tokens(ids, words, characters, np.cumsum([0, *counts]))
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
-        return [self._backend.id_to_token(id).strip() for id in ids]
+        return [str(self._backend.id_to_token(id)).strip() for id in ids]
 
     def _chunk(self, texts: Sequence[Passage], keep_spans: bool) -> tuple[NDArray, ...]:
         # Blank text has no word to own a token.
@@ -77,8 +77,8 @@ class Tokenizer:
         words, spans = align(np.fromiter(offsets, np.int64).reshape(-1, 2), counts, texts)
         return ids, words, spans if keep_spans else spans[:0].copy(), counts
 
-    def _template(self, *texts: str) -> Template:
-        encoding = self._backend.encode(*texts)
+    def _template(self, second: str | None) -> Template:
+        encoding = self._backend.encode("a", second)
         template = Template([[]], [[]], [])
         for id, type, special in zip(
             encoding.ids, encoding.type_ids, encoding.special_tokens_mask, strict=True
@@ -98,8 +98,8 @@ def align(
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """The word of each token, and its characters trimmed to that word.
 
-    `offsets` is [tokens, 2] for all texts end to end, and `counts` the tokens of each text. A token goes by its
-    last character, as its first may be a space or something that the tokenizer dropped.
+    `offsets` is [tokens, 2] for all texts end to end, and `counts` the tokens of each text. A token
+    goes by its last character, as its first may be a space or something that the tokenizer dropped.
     """
     spans = [text.spans for text in texts]
     word_counts = np.array([len(words) for words in spans])

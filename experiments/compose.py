@@ -30,6 +30,8 @@ def compose(arguments: Sequence[str]) -> TrainConfig:
     with _groups() as available:
         chosen = {group: pairs.pop(group) for group in GROUPS if group in pairs}
         for group, choice in chosen.items():
+            if "," in choice:
+                raise InputError(f"{group}={choice} names several choices. Give one, or sweep them with -m.")
             if choice not in (valid := available(group)):
                 error = options.unknown(group, choice, valid)
                 raise (
@@ -40,7 +42,7 @@ def compose(arguments: Sequence[str]) -> TrainConfig:
         try:
             config = hydra.compose("train", [*_search_path(), *map("=".join, chosen.items())])
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
-            cause = str(error.__cause__ or error).splitlines()[0]
+            cause = " ".join(str(error).splitlines()[:2])
             raise InputError(
                 f"A config file for {', '.join(map('='.join, chosen.items()))} is wrong: {cause}"
             ) from error

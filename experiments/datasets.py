@@ -17,6 +17,7 @@ from datamodules.preparation import Preparation
 from datamodules.sentences import Sentences
 from experiments.gaze_sources import GazePredictor
 from experiments.plan import Plan
+from lightning_modules.lexical.language import why_not_english
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,8 @@ def _questions(plan: Plan, layout: Layout) -> Datasets:
 
 def _word_gaze(plan: Plan, layout: Layout) -> Datasets:
     config = plan.config
-    lexical = GazePredictor(weights=config.gaze.weights).predict if config.predictor.lexical else None
+    lexical = GazePredictor(weights=config.gaze.weights).lexical.predict if config.predictor.lexical else None
+    units = set()
 
     def read(role: str, held_out: bool | None = None) -> Sentences:
         """With `held_out`, only that side of a split by passage text."""
@@ -100,7 +102,15 @@ def _word_gaze(plan: Plan, layout: Layout) -> Datasets:
         if not wanted.any():
             raise InputError(f"{path} has too few passages to hold some out. Give data.val=FILE.")
         gaze = gaze[np.repeat(wanted, [len(passage.words) for passage in passages])]
-        return Sentences.build([passages[index] for index in np.flatnonzero(wanted)], gaze, layout, lexical)
+        passages = [passages[index] for index in np.flatnonzero(wanted)]
+        if (lexical or config.data.language == "en") and (
+            why := why_not_english([p.words for p in passages])
+        ):
+            raise InputError(f"{path}: {why}. Set data.language to its code, and predictor.lexical=false.")
+        units.add(unit := table["unit"].iloc[0])
+        if len(units) > 1:
+            raise InputError(f"{path} is in {unit}, unlike the run's other corpora. Use corpora of one unit.")
+        return replace(Sentences.build(passages, gaze, layout, lexical), unit=unit)
 
     hold_out = "validation" not in plan.sources
     if hold_out:

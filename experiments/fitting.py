@@ -18,6 +18,7 @@ from callbacks.history import History
 from callbacks.progress import Progress
 from callbacks.snapshots import AttentionSnapshots, snapshot_steps
 from configs.errors import InputError
+from configs.schema.corpus import TimeUnit
 from datamodules.corpora.storage import atomic
 from datamodules.corpora.tables import write_table
 from datamodules.module import ReadingData
@@ -81,8 +82,8 @@ class Fitting:
                 if not precision.is_out_of_memory(error):
                     raise
                 raise InputError(
-                    "Out of memory. Split each batch with trainer.accumulate_grad_batches=4 or more, which keeps "
-                    "the result, or lower max_length. Repeat the command to resume."
+                    "Out of memory. Split each batch with trainer.accumulate_grad_batches=4 or more, "
+                    "which keeps the result, or lower max_length. Repeat the command to resume."
                 ) from error
             if not trainer.is_global_zero:
                 return self.module.results.metrics
@@ -111,7 +112,10 @@ class Fitting:
                 self.pretrained.save(self.module, scratch)
             except safetensors.SafetensorError as error:  # Its way of reporting a full disk.
                 raise OSError(str(error)) from error
-            write_manifest(scratch, replace(self.config, gaze=store_gaze(self.config.gaze, scratch)))
+            gaze = store_gaze(self.config.gaze, scratch)
+            if isinstance(self.datasets.train, Sentences):
+                gaze.unit = TimeUnit(self.datasets.train.unit)
+            write_manifest(scratch, replace(self.config, gaze=gaze))
 
     def _introduce(self, trainer: L.Trainer, data: ReadingData) -> None:
         config, train, validation = self.config, self.datasets.train, self.datasets.validation

@@ -33,10 +33,15 @@ class GazePredictor:
             digest([model.content for model in self.models]) if self.models else self.lexical.checksum
         )
 
+        self._configs = [config for model in self.models if (config := model.stored_config())]
+        units = {str(config.gaze.unit) for config in self._configs} or {"cmcl"}
+        if len(units) > 1:
+            raise InputError(f"Predictors in different units cannot be averaged: {', '.join(sorted(units))}.")
+        self.unit = units.pop()
+
     def predict(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """[all words, 5]: the CMCL measures of the texts' words, end to end."""
-        stored = [model.stored_config() for model in self.models]
-        if not stored or any(config and config.data.language == "en" for config in stored):
+        if not self.models or any(c.predictor.lexical or c.data.language == "en" for c in self._configs):
             require_english(texts, "Gaze prediction")
         if not self.models:
             return self.lexical.predict(texts)

@@ -54,7 +54,7 @@ def expand(arguments: Sequence[str]) -> list[Job]:
 
 
 def _values(text: str) -> list[str]:
-    """Hydra's `a,b`, `range(5)` and `[0,1],[2]`. Anything else, such as a path with brackets, is one value."""
+    """Hydra's `a,b`, `range(5)` and `[0,1],[2]`. Anything else, such as an odd path, is one value."""
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
     except HydraException:

@@ -98,6 +98,8 @@ def _value(key: str, text: str, known: dict[str, Option]) -> Any:
     kind = known[key].type
     if text == "null":
         return None
+    if "," in text and (kind in (int, float, bool) or _is_choice(kind)):
+        raise InputError(f"{key}={text} names several values. Give one, or sweep them with train.py -m.")
     if _is_choice(kind) and text not in kind.__members__:
         raise unknown(key, text, list(kind.__members__))
     if get_origin(kind) is list and not text.startswith("["):

@@ -137,7 +137,7 @@ def _question_files(config: TrainConfig) -> dict[str, Source]:
 
 
 def _corpora(config: TrainConfig) -> dict[str, Source]:
-    """A folder laid out as CMCL's, or single files. With no file to score on, a fifth of the passages is held out."""
+    """A folder laid out as CMCL's, or single files."""
     data, predictor = config.data, config.predictor
     files = {"train": data.train, "validation": data.val, "pretrain": predictor.pretrain}
     if data.path and Path(data.path).is_dir():

@@ -42,7 +42,7 @@ class Reader:
         return self.config.mask.biases
 
     def answer(self, questions: Sequence[Question] | QuestionSet) -> dict[str, str]:
-        """By question id, the answer's text or the option's letter, with the bias that it was trained with."""
+        """By question id, the answer's text or the option's letter, under the bias that it learnt with."""
         found = questions if isinstance(questions, QuestionSet) else QuestionSet(list(questions))
         name, task = self.pretrained.files.name, self.config.data.task
         if not self.module.has_trained_head or task == Task.gaze:
@@ -97,8 +97,8 @@ class Reader:
     def _dataset(self, found: QuestionSet, biased: bool) -> Dataset:
         if biased and self.module.guidance.hook is None:
             raise InputError(
-                f"{self.pretrained.files.name} was trained with a hook of someone's own, and a run folder never "
-                f"runs code by itself. If you trust that code, add hook={self.config.mask._target_}."
+                f"{self.pretrained.files.name} was trained with a hook of someone's own, and a run folder "
+                f"never runs code by itself. If you trust it, add hook={self.config.mask._target_}."
             )
         # A model that was trained for neither task takes questions in their own format.
         task = self.config.data.task

@@ -63,7 +63,8 @@ def show(metrics: dict[str, float], folder: Path) -> None:
 
 
 def _groups(datasets: "Datasets") -> dict[str, NDArray[np.bool_]]:
-    validation, groups = datasets.validation, {}
+    validation = datasets.validation
+    groups: dict[str, NDArray[np.bool_]] = {}
     if (train := datasets.train) is not None:
         seen = np.isin(validation.passage_keys[validation.chosen], train.passage_keys[train.chosen])
         groups |= {"seen": seen, "unseen": ~seen} if seen.any() else {}

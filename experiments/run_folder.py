@@ -45,8 +45,9 @@ class RunFolder:
                     for k in old | new
                     if old.get(k) != new.get(k)
                 ]
+                which = "; ".join(changed[:4]) or "the snapshots"
                 raise InputError(
-                    f"{self.path} holds a run with other settings ({'; '.join(changed[:4]) or 'the snapshots'}). "
+                    f"{self.path} holds a run with other settings ({which}). "
                     "Choose another run_dir, or leave run_dir out."
                 )
         elif self.path.is_file() or any(self.path.glob("[!.]*")):

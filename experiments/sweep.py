@@ -30,20 +30,13 @@ def sweep(arguments: Sequence[str]) -> None:
     if waiting and config.sweep.launcher == Launcher.slurm:
         _submit(waiting, config)
         return
-    stop, codes = _run_here(waiting, config) if waiting else (0, {})
+    stop, endings = _run_here(waiting, config) if waiting else (0, {})
     rows = []
     for job in jobs:
-        metrics, code = job.folder.metrics or {}, codes.get(job.label)
-        if metrics:
-            state = "done" if job in waiting else "skipped"
-        else:
-            state = (
-                "not started"
-                if code is None
-                else "stopped"
-                if stop and code[1]
-                else f"failed (exit {code[0]})"
-            )
+        metrics = job.folder.metrics or {}
+        state = (
+            ("done" if job in waiting else "skipped") if metrics else endings.get(job.label, "not started")
+        )
         scores = ", ".join(f"{name} {metrics[name]:.2f}" for name in HEADLINES if name in metrics)
         rows.append((job.label, state, scores, job.folder.path.name))
     print_table(("Job", "State", "Scores", "Folder"), rows)
@@ -75,12 +68,12 @@ def _slots(jobs: Sequence[Job], config: TrainConfig) -> list[dict[str, str]]:
     ] * sharing
 
 
-def _run_here(jobs: Sequence[Job], config: TrainConfig) -> tuple[int, dict[str, tuple[int, bool]]]:
-    """The signal that stopped the sweep or 0, and by label each job's exit code and whether it came after that."""
+def _run_here(jobs: Sequence[Job], config: TrainConfig) -> tuple[int, dict[str, str]]:
+    """The signal that stopped the sweep or 0, and by label what became of each job that did not finish."""
     waiting, free = deque(jobs), deque(_slots(jobs, config))
     side_by_side = min(len(free), len(jobs)) > 1
     running: dict[subprocess.Popen, tuple[Job, dict[str, str]]] = {}
-    stop, codes = 0, {}
+    stop, endings = 0, {}
 
     def pass_on(number: int, frame: object) -> None:
         nonlocal stop
@@ -107,9 +100,9 @@ def _run_here(jobs: Sequence[Job], config: TrainConfig) -> tuple[int, dict[str, 
         time.sleep(0.1)
         for process in [process for process in running if process.poll() is not None]:
             job, slot = running.pop(process)
-            codes[job.label] = process.returncode, bool(stop)
+            endings[job.label] = "stopped" if stop else f"failed (exit {process.returncode})"
             free.append(slot)
-    return stop, codes
+    return stop, endings
 
 
 def _submit(jobs: Sequence[Job], config: TrainConfig) -> None:

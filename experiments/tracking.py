@@ -39,8 +39,13 @@ class Tracker:
         if self.run:
             import wandb
 
-            media = {name: wandb.Table(dataframe=table.head(TABLE_ROWS)) for name, table in tables.items()}
+            media = {name: wandb.Table(**_plain(table)) for name, table in tables.items()}
             self.run.log(media | {name: wandb.Image(str(path)) for name, path in figures.items()})
+
+
+def _plain(table: pd.DataFrame) -> dict[str, list]:
+    """W&B takes None for a gap, but not pandas' own marker."""
+    return json.loads(table.head(TABLE_ROWS).to_json(orient="split", index=False))
 
 
 @contextmanager
@@ -116,5 +121,9 @@ def _open(folder: Path, **options: Any) -> Iterator[Tracker]:
             Path(run.dir).parent,
         )
     run = run or wandb.init(mode="disabled")
-    with run:
+    exit_code = 1
+    try:  # Not `with run`, which prints a traceback for any exception.
         yield Tracker(run)
+        exit_code = 0
+    finally:
+        run.finish(exit_code)

@@ -35,7 +35,7 @@ class GazeHead(nn.Module):
         self.register_buffer("lexical_gain", torch.zeros(MEASURES))
 
     def calibrate(self, sentences: Sentences) -> None:
-        """Start from the training corpus's own scale, so that any unit will do. A measure that it lacks is NaN."""
+        """Start from the corpus's own scale, so that any unit will do. A measure that it lacks is NaN."""
         gaze, lexical = torch.from_numpy(sentences.values).tensor_split([MEASURES], dim=1)
         self.mean = gaze.nanmean(0)
         self.deviation = (gaze - self.mean).square().nanmean(0).sqrt()

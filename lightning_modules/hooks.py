@@ -10,14 +10,14 @@ from configs.schema.train import Formula, Shape
 
 
 class BiasHook(nn.Module):
-    """Subclass this and name the class in `mask._target_`. Its parameters are trained and saved with the model."""
+    """Subclass this and name the class in `mask._target_`. Its parameters are trained and saved."""
 
     def __init__(self, layers: int, heads: int) -> None:
         super().__init__()
         self.layers, self.heads = layers, heads
 
     def forward(self, gaze: Tensor, present: Tensor) -> Tensor:
-        """The bias in logits, as [inputs, length] or anything that broadcasts to [layers, heads, inputs, length].
+        """The bias in logits: [inputs, length], or what broadcasts to [layers, heads, inputs, length].
 
         `gaze` is [inputs, length], and 0 for special tokens and padding. `present` is false for padding.
         """

@@ -26,8 +26,12 @@ class Linear(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else input.dtype
-        if torch.is_grad_enabled() or not (input.is_cpu and HAS_ONEDNN and dtype in (torch.float32, torch.bfloat16)):
-            self._packed = None  # A fused optimizer is about to change the weights without counting a version.
+        if torch.is_grad_enabled() or not (
+            input.is_cpu and HAS_ONEDNN and dtype in (torch.float32, torch.bfloat16)
+        ):
+            self._packed = (
+                None  # A fused optimizer is about to change the weights without counting a version.
+            )
             return super().forward(input)
         state = dtype, self.weight.data_ptr(), self.weight._version, self.bias._version
         if self._packed is None or self._packed[0] != state:

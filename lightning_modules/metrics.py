@@ -29,7 +29,7 @@ class SpanMetric(Metric):
     values: list[Tensor]
 
     def __init__(self) -> None:
-        # Answers are gathered before they are scored, since one question's windows may be on several processes.
+        # Answers are gathered before scoring, since a question's windows may be on several processes.
         super().__init__(sync_on_compute=False)
         self.add_state("values", default=[], dist_reduce_fx="cat")
 

@@ -78,8 +78,8 @@ def _hub_config(name: str, revision: str | None) -> str:
         )
     except hub.errors.LocalEntryNotFoundError as error:
         raise InputError(
-            f"The model {name} is not cached, and the Hugging Face hub cannot be reached or does not serve it. "
-            "Check the network, or give a local copy with model.name=FOLDER."
+            f"The model {name} is not cached, and the Hugging Face hub cannot be reached "
+            "or does not serve it. Check the network, or give a local copy with model.name=FOLDER."
         ) from error
     except (OSError, ValueError, hub.errors.EntryNotFoundError) as error:
         raise InputError(

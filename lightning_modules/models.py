@@ -72,7 +72,7 @@ class Pretrained:
         )
 
     def module(self, config: TrainConfig, hook_class: type[BiasHook] | None = None) -> TaskModule:
-        """The head and the hook keep their trained weights where the files hold some for this task and mask."""
+        """The head and hook keep their trained weights where the files hold some for this task and mask."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             model, trained = self._encoder_and_head(config)

@@ -15,7 +15,7 @@ GPU_EVALUATION_TOKENS = 32768
 BYTES_PER_WEIGHT = 24
 """The weight, its gradient, AdamW's two moments, half-precision copies and DDP's bucket."""
 BYTES_PER_UNIT = {2: 64, 4: 96}
-"""What the backward pass needs for each token, layer and hidden unit, by the size of a number, with a margin."""
+"""What the backward pass needs per token, layer and hidden unit, by the size of a number."""
 
 DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
 
@@ -61,7 +61,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from returning each large tensor to the system, only to fault its pages in again next step."""
+    """Stop glibc from returning each large tensor to the system, only to fault it in again next step."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL(None)

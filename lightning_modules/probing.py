@@ -20,7 +20,7 @@ def probed_rows(dataset: Dataset) -> Rows:
     """One input for each question: that of its right option, or its first window."""
     pick = dataset.layout.inputs_compete
     return np.array(
-        [dataset.rows(index)[pick and dataset.questions[index].label or 0] for index in dataset.chosen]
+        [dataset.rows(index)[(pick and dataset.questions[index].label) or 0] for index in dataset.chosen]
     )
 
 

@@ -120,7 +120,7 @@ class TaskModule(L.LightningModule):
             {"params": [weight for weight in weights if weight.ndim <= 1]},
             {"params": list(self.guidance.parameters()), "lr": self.config.mask.lr},
         ]
-        # With fp16's loss scaling, the fused kernel would leave gradients scaled until after they are clipped.
+        # With fp16's loss scaling, the fused kernel would unscale gradients only after their clipping.
         fused = self.compute_dtype != torch.float16
         optimizer = torch.optim.AdamW(groups, lr=self.config.lr, weight_decay=0, fused=fused)
         schedule = get_linear_schedule_with_warmup(optimizer, self.config.warmup, self.trainer.max_steps)

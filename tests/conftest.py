@@ -85,7 +85,9 @@ def build(tiny):
     def build(questions, *arguments, family="bert", layers=2):
         task = ["data=sample_choice"] if questions[0].options else []
         config, pretrained = compose([*task, *arguments]), load(tiny(family, layers))
-        dataset = Preparation(pretrained.layout(config), gaze_source(config)).questions(QuestionSet(questions))
+        dataset = Preparation(pretrained.layout(config), gaze_source(config)).questions(
+            QuestionSet(questions)
+        )
         return pretrained.module(config).eval(), dataset
 
     return build

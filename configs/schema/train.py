@@ -121,7 +121,7 @@ class DataConfig:
     limit: int | None = None
     """Use only the first N questions of each split."""
     language: str = "en"
-    """The language of the word frequencies for `mask.control=frequency`."""
+    """The code of the text's language, for `mask.control=frequency` and for training a gaze predictor."""
     overlap: int = 128
     """Tokens that neighbouring windows of a long passage share; at most half a window."""
     max_answer_length: int = 30
@@ -364,6 +364,7 @@ class TrainConfig:
             )
             require(
                 self.mask.measure in (None, Measure.trt),
-                f"gaze_qa holds total reading time only, and no {str(self.mask.measure).upper()}. Predict it with "
-                "gaze=lexical, or use a TRT mask: standard_trt, weakened_trt or augmented_trt.",
+                f"gaze_qa holds total reading time only, and no {str(self.mask.measure).upper()}. "
+                "Predict it with gaze=lexical, or use a TRT mask: "
+                "standard_trt, weakened_trt or augmented_trt.",
             )

@@ -15,6 +15,10 @@ Span = tuple[int, int]
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)\]»]*$")
 _ABBREVIATION = re.compile(r"[\"'“‘(]*(?:(?:[A-Za-z]\.)+|(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs)\.)")
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{12,}"
+)
+"""A run of Thai, Lao, Burmese, Khmer, Japanese or Chinese that is too long to be one word."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,11 @@ class Passage:
         if self.fixed_spans is None:
             return word_spans(self.text)
         return np.array(self.fixed_spans, dtype=np.int64).reshape(-1, 2)
+
+    @property
+    def lacks_spaces(self) -> bool:
+        """Whether it is largely in a script that leaves its words undivided."""
+        return 3 * sum(map(len, _UNSPACED.findall(self.text))) > len(self.text)
 
     def paragraph_numbers(self) -> NDArray[np.int64]:
         """[words]: the paragraph of each word, from 0. A line break starts a paragraph."""

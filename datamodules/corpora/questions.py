@@ -40,7 +40,7 @@ class Question:
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
         passage = fields["passage"]
         spans = passage["fixed_spans"] and tuple(map(tuple, passage["fixed_spans"]))
-        nested = {
+        nested: dict = {
             "passage": Passage(passage["id"], passage["text"], spans),
             "answers": tuple(Answer(*answer) for answer in fields["answers"]),
             "options": tuple(fields["options"]),
@@ -71,4 +71,4 @@ class QuestionSet:
     repairs: Counter[str] = field(default_factory=Counter)
     """What was repaired or dropped, as a phrase that reads after its count: "answers moved to their text"."""
     trt: dict[str, QuestionGaze] = field(default_factory=dict)
-    """By question id, where the data set has its own gaze: passage in milliseconds, question in CMCL units."""
+    """By question id, where the data set has its own gaze: passage in ms, question in CMCL units."""

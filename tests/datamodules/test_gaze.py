@@ -13,7 +13,9 @@ from lightning_modules.lexical.predictor import LexicalPredictor
 
 TEXT = "The unbelievable \u200b naïve fox… jumped over nine 🙂 sleeping dogs near the old river bank"
 QUESTION = Question("q1", Passage("p1", TEXT), "Who jumped over them?", (Answer("The", 0, 3),))
-UNREAD = Question("q2", Passage("p2", "Nobody ever read this other passage."), "Who?", (Answer("Nobody", 0, 6),))
+UNREAD = Question(
+    "q2", Passage("p2", "Nobody ever read this other passage."), "Who?", (Answer("Nobody", 0, 6),)
+)
 TRT = 100.0 + 10 * np.arange(len(TEXT.split()))
 
 
@@ -41,7 +43,9 @@ def test_predicted_question_gaze_is_rescaled_to_the_passage_unless_released(buil
     predicted = LexicalPredictor().predict([QUESTION.text.split()])[:, 3]
     rescaled = question_gaze(build([QUESTION], *measured)[1])
     np.testing.assert_allclose(rescaled, predicted * TRT.mean() / predicted.mean(), rtol=1e-5)
-    np.testing.assert_allclose(question_gaze(build([QUESTION], *measured, "mask.formula=released")[1]), predicted)
+    np.testing.assert_allclose(
+        question_gaze(build([QUESTION], *measured, "mask.formula=released")[1]), predicted
+    )
 
 
 def test_a_passage_without_gaze_is_an_error_unless_predicted_or_dropped(build, measured):
@@ -62,7 +66,9 @@ def test_a_measure_that_the_file_lacks_is_named(build, measured):
 
 
 def test_another_language_gets_no_predicted_gaze(build, measured):
-    german = "Der alte Fuchs sprang über die schlafenden Hunde, weil er nicht wusste, dass sie schon wach waren."
+    german = (
+        "Der alte Fuchs sprang über die schlafenden Hunde, weil er nicht wusste, dass sie schon wach waren."
+    )
     with pytest.raises(InputError, match="German"):
         build([replace(QUESTION, passage=Passage("p", german))], "mask=standard_trt")
     with pytest.raises(InputError, match=r"gaze\.questions=flat"):
@@ -86,6 +92,20 @@ def test_controls_keep_the_values_and_order_them_as_stated():
 
 
 def test_a_control_reaches_the_batch(build, measured):
-    plain, shuffled = (build([QUESTION], *measured, f"mask.control={name}")[1] for name in ("none", "shuffled"))
+    plain, shuffled = (
+        build([QUESTION], *measured, f"mask.control={name}")[1] for name in ("none", "shuffled")
+    )
     assert not np.array_equal(plain.gaze.values, shuffled.gaze.values)
     np.testing.assert_allclose(np.sort(plain.gaze.values), np.sort(shuffled.gaze.values), rtol=1e-6)
+
+
+def test_text_without_spaces_gets_no_gaze_until_it_is_divided(build, tmp_path):
+    words = ["今天", "上午", "我们", "一起", "去了", "学校", "旁边", "的", "图书馆"]
+    table = {"passage": "p", "word_index": range(9), "word": words, "trt": TRT[:9]}
+    pd.DataFrame(table).to_csv(tmp_path / "gaze.csv", index=False)
+    measured = "mask=standard_trt", f"gaze.path={tmp_path / 'gaze.csv'}", "gaze.questions=flat"
+    for arguments in (measured, measured[:1]):
+        with pytest.raises(InputError, match="spaces"):
+            build([Question("q", Passage("p", "".join(words)), "哪里？")], *arguments)
+    dataset = build([Question("q", Passage("p", " ".join(words)), "哪里？")], *measured)[1]
+    np.testing.assert_array_equal(dataset.gaze.values[:9], TRT[:9])

@@ -11,7 +11,20 @@ from datamodules.corpora.questions import Answer, Question
 from datamodules.tokens import Tokenizer
 
 FAMILIES = ["bert", "albert", "roberta", "xlm-roberta"]
-WORDS = ["plain", "\u200b", "naïve", "e\u0301te\u0301", "wait…", "🙂", "(x)", "o\u200bk", "1,000", "“Hi”", "日本", "ﬁne"]
+WORDS = [
+    "plain",
+    "\u200b",
+    "naïve",
+    "e\u0301te\u0301",
+    "wait…",
+    "🙂",
+    "(x)",
+    "o\u200bk",
+    "1,000",
+    "“Hi”",
+    "日本",
+    "ﬁne",
+]
 
 
 @pytest.fixture(scope="module", params=FAMILIES)
@@ -25,7 +38,11 @@ def test_word_spans_are_those_of_split(text):
     assert [text[start:end] for start, end in word_spans(text)] == text.split()
 
 
-@given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", "\xa0", "  ", "\n"])), min_size=1, max_size=8))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", "\xa0", "  ", "\n"])), min_size=1, max_size=8
+    )
+)
 def test_every_word_keeps_its_own_tokens(tokenizers, parts):
     stock, ours = tokenizers
     passage = Passage("p", "".join(word + gap for word, gap in parts))
@@ -37,7 +54,9 @@ def test_every_word_keeps_its_own_tokens(tokenizers, parts):
         return "".join(stock.decode(token_ids).split())
 
     for index, word in enumerate(passage.words):
-        assert letters(ids[words == index].tolist()) == letters(stock(word, add_special_tokens=False)["input_ids"])
+        assert letters(ids[words == index].tolist()) == letters(
+            stock(word, add_special_tokens=False)["input_ids"]
+        )
     assert (passage.spans[words, :1] <= spans).all()
     assert (spans <= passage.spans[words, 1:]).all()
 
@@ -83,7 +102,9 @@ def test_windows_cover_a_long_passage_whatever_the_question(build, question_word
 @pytest.mark.parametrize("family", FAMILIES[:3])
 def test_options_are_kept_and_the_passage_is_cut_at_one_whole_word(build, tiny, family):
     options = "no", "a far longer option than all the others", "back\\slash", "yes", "fifth"
-    question = Question("q", Passage("p", "Antidisestablishmentarianism " * 200), "It is _ .", options=options, label=4)
+    question = Question(
+        "q", Passage("p", "Antidisestablishmentarianism " * 200), "It is _ .", options=options, label=4
+    )
     dataset = build([question], "max_length=64", family=family)[1]
     batch, passage = dataset.batch(dataset.rows(0)), dataset.inputs.passages
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny(family))

@@ -12,7 +12,9 @@ from datamodules.loaders import EvaluationRounds, Share, Stage, TrainingSteps
 @pytest.fixture(scope="module", params=["span", "choice"])
 def dataset(request, build):
     questions = locate("sample", "train").read().questions
-    return build([q for q in questions if bool(q.options) == (request.param == "choice")][::3][:24], "max_length=96")[1]
+    return build(
+        [q for q in questions if bool(q.options) == (request.param == "choice")][::3][:24], "max_length=96"
+    )[1]
 
 
 def rows(batches):
@@ -29,11 +31,16 @@ def test_an_epoch_holds_each_input_once_and_epochs_differ(dataset):
 @pytest.mark.parametrize("world_size", [2, 3])
 def test_processes_share_the_same_global_batch_evenly(dataset, world_size):
     (whole,) = TrainingSteps([Stage(dataset, 9)], 7, 0, Share(10**6)).at(3)
-    shares = [TrainingSteps([Stage(dataset, 9)], 7, 0, Share(300, rank, world_size)).at(3) for rank in range(world_size)]
+    shares = [
+        TrainingSteps([Stage(dataset, 9)], 7, 0, Share(300, rank, world_size)).at(3)
+        for rank in range(world_size)
+    ]
     assert rows(chain(*shares)) == rows([whole])
     assert all(piece.weight == pytest.approx(whole.weight * world_size) for piece in chain(*shares))
     tokens = [sum(len(piece.ids) for piece in share) for share in shares]
-    assert max(tokens) - min(tokens) <= max(dataset.lengths[group].sum() for group in dataset.groups(dataset.chosen))
+    assert max(tokens) - min(tokens) <= max(
+        dataset.lengths[group].sum() for group in dataset.groups(dataset.chosen)
+    )
 
 
 @pytest.mark.parametrize("world_size", [1, 2, 50])
@@ -43,7 +50,9 @@ def test_evaluation_counts_each_input_once(dataset, world_size):
     assert rows(chain(*chain(*loaders))) == list(range(len(dataset.lengths)))
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-900], lambda data: data[:5000] + b"x" + data[5001:], bytes.upper])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-900], lambda data: data[:5000] + b"x" + data[5001:], bytes.upper]
+)
 def test_a_damaged_cache_is_prepared_again(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("GAZETUNE_CACHE", str(tmp_path))
     calls = []

@@ -51,7 +51,9 @@ def assert_same_gradients(module, stock):
 def test_span_logits_and_gradients_equal_the_stock_model(build, tiny, sample, device, family, mask):
     module, dataset = build(sample["span"], "mask=standard_trt", mask, family=family)
     batch = everything(dataset)
-    stock, output = stock_pass(tiny(family), batch, module.guidance(batch) if mask == "mask.scale=2" else None)
+    stock, output = stock_pass(
+        tiny(family), batch, module.guidance(batch) if mask == "mask.scale=2" else None
+    )
     expected = torch.stack([output.start_logits, output.end_logits], -1)
     expected = expected.masked_fill(~batch.present[..., None], -torch.inf)
     (torch.nn.functional.cross_entropy(expected, batch.targets, reduction="sum") / 2).backward()

@@ -36,7 +36,10 @@ def test_formulas_ignore_padding_and_survive_all_zeros(shape, formula, expected)
 def test_the_reported_size_is_that_of_the_bias(build, sample):
     module, dataset = build(sample["span"], "mask=weakened_trt", "mask.scale=3", "mask.layers=[1]")
     batch = dataset.batch(np.arange(3))
-    rows = [3 * np.exp(gaze[:n] / gaze.max() - 1) for gaze, n in zip(batch.gaze.numpy(), batch.lengths, strict=True)]
+    rows = [
+        3 * np.exp(gaze[:n] / gaze.max() - 1)
+        for gaze, n in zip(batch.gaze.numpy(), batch.lengths, strict=True)
+    ]
     size = module.guidance.bias_size(batch)
     assert size["bias/span"] == pytest.approx(3 * (1 - np.exp(-1)))
     assert size["bias/sd"] == pytest.approx(np.mean([row.std() for row in rows]), rel=1e-5)

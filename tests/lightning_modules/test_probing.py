@@ -46,7 +46,9 @@ def test_snapshots_equal_eager_attention_summed_by_word(tiny, sample, tmp_path, 
     transformers.AutoModel.from_pretrained(tiny(family)).save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(tiny(family)).save_pretrained(tmp_path)
     odd = Passage("odd", "Zero \u200b width, no\xa0break,\ncafé… and 🙂 too.")
-    assert_equals_eager(tmp_path, sample.get(task, [Question("odd", odd), Question("one", Passage("one", "Hi"))]))
+    assert_equals_eager(
+        tmp_path, sample.get(task, [Question("odd", odd), Question("one", Passage("one", "Hi"))])
+    )
 
 
 @pytest.mark.slow
@@ -70,10 +72,14 @@ def test_cut_words_are_missing_and_a_word_without_tokens_is_zero(tiny):
 def test_full_maps_equal_eager_attention(tiny, sample):
     question = sample["span"][0]
     tokens, maps = load_reader(tiny(), precision="32-true").attention_maps(question, biased=False)
-    inputs = transformers.AutoTokenizer.from_pretrained(tiny())(question.text, question.passage.text, return_tensors="pt")
+    inputs = transformers.AutoTokenizer.from_pretrained(tiny())(
+        question.text, question.passage.text, return_tensors="pt"
+    )
     model = transformers.AutoModel.from_pretrained(tiny(), attn_implementation="eager")
     assert tokens == inputs.tokens()
-    np.testing.assert_allclose(maps, torch.cat(model(**inputs, output_attentions=True).attentions).detach(), atol=1e-5)
+    np.testing.assert_allclose(
+        maps, torch.cat(model(**inputs, output_attentions=True).attentions).detach(), atol=1e-5
+    )
 
 
 def test_random_weights_follow_the_seed(tiny, sample):

@@ -47,7 +47,12 @@ def test_scores_worked_by_hand():
     assert score(Answer("Red fox jumps", 14, 27), *gold) == pytest.approx(
         {"exact_match": 0, "f1": 80, "recall": 100 * 7 / 11, "comprehensiveness": 0}
     )
-    assert score(Answer("fox!", 50, 54), *gold) == {"exact_match": 100, "f1": 100, "recall": 0, "comprehensiveness": 0}
+    assert score(Answer("fox!", 50, 54), *gold) == {
+        "exact_match": 100,
+        "f1": 100,
+        "recall": 0,
+        "comprehensiveness": 0,
+    }
     assert score(Answer("saw the red fox", 6, 21), *gold)["comprehensiveness"] == 100
 
 

@@ -10,9 +10,8 @@ from datamodules.corpora.eye_tracking.joining import MIN_CORPUS_SHARE, word_key
 from datamodules.corpora.eye_tracking.layouts import LAYOUTS, WORD_LIST
 from datamodules.corpora.eye_tracking.parsing import name_passages, naming, read_rows
 from datamodules.corpora.eye_tracking.word_table import UNKNOWN_WORD, present
+from datamodules.corpora.plain_text import read_text
 from datamodules.corpora.tables import open_table
-
-MAX_TEXT_FILE_BYTES = 64 << 20
 
 Labels = dict[int, str]
 """The interest areas that one trial fixated: the word of each id, in order of id."""
@@ -99,11 +98,7 @@ def _read_texts(path: Path) -> list[tuple[str, list[str]]]:
     with open_table(path, ("word", "IA_LABEL")) as sheet:
         is_table = len(sheet.header) > 2 and (sheet.has("word") or sheet.has("IA_LABEL"))
     if not is_table and path.suffix.lower() == ".txt":
-        import ftfy
-
-        if path.stat().st_size > MAX_TEXT_FILE_BYTES:
-            raise InputError(f"{path} is past the limit of {MAX_TEXT_FILE_BYTES:,} bytes. Give a part of it.")
-        lines = ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff").splitlines()
+        lines = read_text(path).splitlines()
         return [(str(number), line.split()) for number, line in enumerate(filter(str.strip, lines), 1)]
     layouts = [layout for layout in LAYOUTS if "duration" not in layout.required]
     rows = read_rows(path, {}, [*layouts, WORD_LIST])[1]

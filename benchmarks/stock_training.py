@@ -1,0 +1,113 @@
+"""The peers: Hugging Face's `Trainer` on the batches that gazetune trains on.
+
+    python -m benchmarks.stock_training stock|compiled|paper OUT.json [arguments of train.py]
+
+`stock` pads each batch to its longest input and uses bf16 where the hardware has it, SDPA and fused AdamW.
+`compiled` adds torch.compile. `paper` pads to `max_length`, in fp32 on a CPU and fp16 on a GPU.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from configs.schema.train import TrainConfig
+from datamodules.batch import Batch
+from datamodules.loaders import Share, TrainingSteps
+from experiments.compose import compose
+from experiments.datasets import prepare
+from experiments.plan import Plan
+from lightning_modules.guidance import Guidance
+from lightning_modules.models import Pretrained
+from lightning_modules.precision import choose_device, compute_dtype
+
+
+class Stopwatch(transformers.TrainerCallback):
+    def __init__(self) -> None:
+        self.seconds: list[float] = []
+
+    def on_step_begin(self, *unused: Any, **also_unused: Any) -> None:
+        self.started = time.perf_counter()
+
+    def on_step_end(self, *unused: Any, **also_unused: Any) -> None:
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        self.seconds.append(time.perf_counter() - self.started)
+
+
+class MultipleChoice(nn.Module):
+    """Transformers' own class flattens a 4D mask, so a user who wants a bias writes this."""
+
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, nn.Linear(encoder.config.hidden_size, 1)
+        self.dropout = nn.Dropout(0.1)
+
+    def forward(self, labels: Tensor, **inputs: Tensor) -> dict[str, Tensor]:
+        logits = self.head(self.dropout(self.encoder(**inputs).last_hidden_state[:, 0])).view(len(labels), -1)
+        return {"loss": nn.functional.cross_entropy(logits, labels)}
+
+
+def padded(batch: Batch, config: TrainConfig, pad_id: int, length: int | None) -> dict[str, Tensor]:
+    """One of our batches as a padded one, with the bias as a 4D additive mask."""
+    bias = Guidance(config.mask, (1, 1))(batch)
+    extra = (0, (length or batch.present.shape[1]) - batch.present.shape[1])
+    mask = nn.functional.pad(batch.present.long(), extra)
+    if bias is not None:
+        mask = nn.functional.pad(bias[0, 0], extra).masked_fill(mask == 0, -1e4)[:, None, None]
+    inputs = {
+        "input_ids": nn.functional.pad(batch.pad(batch.ids, pad_id), extra, value=pad_id),
+        "token_type_ids": nn.functional.pad(batch.pad(batch.types), extra),
+        "attention_mask": mask,
+    }
+    first, second = batch.targets.unbind(1)
+    if config.data.task == "choice":
+        return inputs | {"labels": first[second == 1]}
+    return inputs | {"start_positions": first, "end_positions": second}
+
+
+def main(peer: str, out: str, *arguments: str) -> None:
+    config = compose(arguments)
+    plan = Plan.of(config)
+    pretrained = Pretrained(plan.model)
+    stages = prepare(plan, pretrained.layout(config)).stages
+    length = config.max_length if peer == "paper" else None
+    steps = TrainingSteps(stages, config.batch_size, config.seed, Share(tokens=2**62))
+    batches = [padded(batch, config, pretrained.architecture.pad_token_id, length) for (batch,) in steps]
+
+    auto, options = transformers.AutoModelForQuestionAnswering, {"attn_implementation": "sdpa"}
+    if config.model.random_weights:
+        model = auto.from_config(pretrained.architecture, **options)
+    else:
+        model = auto.from_pretrained(plan.model.name, revision=plan.model.revision, **options)
+    device, stopwatch = choose_device(), Stopwatch()
+    with tempfile.TemporaryDirectory() as folder:
+        settings = transformers.TrainingArguments(
+            folder,
+            max_steps=len(batches),
+            per_device_train_batch_size=1,  # Each item is a whole batch.
+            train_sampling_strategy="sequential",
+            learning_rate=config.lr,
+            weight_decay=config.weight_decay,
+            optim="adamw_torch_fused",
+            bf16=peer != "paper" and compute_dtype(device) == torch.bfloat16,
+            fp16=peer == "paper" and device.type == "cuda",
+            use_cpu=device.type == "cpu",
+            torch_compile=peer == "compiled",
+            remove_unused_columns=False,
+            save_strategy="no",
+            report_to="none",
+        )
+        model = MultipleChoice(model.base_model) if config.data.task == "choice" else model
+        transformers.Trainer(model, settings, lambda items: items[0], batches, callbacks=[stopwatch]).train()
+    Path(out).write_text(json.dumps(stopwatch.seconds))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

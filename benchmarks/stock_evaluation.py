@@ -1,11 +1,17 @@
-"""Span evaluation with plain transformers: padded batches, then the usual n-best loop."""
+"""Span evaluation with plain transformers: padded batches, then the usual n-best loop.
+
+python -m benchmarks.stock_evaluation MODEL SQUAD.json OUT.json
+"""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+
+from lightning_modules.precision import choose_device, compute_dtype
 
 MAX_LENGTH, OVERLAP, N_BEST, MAX_ANSWER = 384, 128, 20, 30
 
@@ -59,3 +65,9 @@ def answer(name: str, path: Path, *, bf16: bool, batch_size: int = 8, sort: bool
                         )
                         best[row["id"]] = max(best.get(row["id"], found), found)
     return {id: text for id, (_, text) in best.items()}
+
+
+if __name__ == "__main__":
+    model, questions, out = sys.argv[1:]
+    answers = answer(model, Path(questions), bf16=compute_dtype(choose_device()) == torch.bfloat16)
+    Path(out).write_text(json.dumps(answers))

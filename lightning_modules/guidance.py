@@ -45,7 +45,7 @@ class Guidance(nn.Module):
     def divergence(self, batch: Batch, cls_logits: Tensor) -> Tensor:
         """[inputs]: the KL divergence from gaze to the chosen heads' CLS attention, over the passage.
 
-        A word's gaze is shared among its tokens, so the loss is least where their summed attention matches it.
+        A word's gaze is shared among its tokens, so that their summed attention is pulled toward it.
         """
         outside = batch.words == NO_WORD
         tokens = (batch.words[:, :, None] == batch.words[:, None]).sum(-1)

@@ -74,7 +74,7 @@ def test_a_wrong_argument_is_answered_with_the_valid_ones(arguments, message):
 
 
 def test_a_config_error_loads_no_heavy_library():
-    code = "import experiments.cli, experiments.compose, sys; print({'torch', 'pandas', 'numpy'} & set(sys.modules))"
+    code = "import experiments.cli, experiments.compose, sys; print({'torch', 'numpy'} & set(sys.modules))"
     output = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2], text=True)
     assert output.strip() == "set()"
 

@@ -125,8 +125,8 @@ def seconds_to_load(arguments: Sequence[str]) -> float:
     """What any Lightning script on the same model must do first."""
     model = Plan.of(compose(arguments)).model
     load = f"from_pretrained({model.name!r}, revision={model.revision!r})"
-    code = f"import lightning, transformers as t; t.AutoTokenizer.{load}; t.AutoModel.{load}; print('Ready', flush=True)"
-    return _seconds_until("Ready", "-c", code)
+    code = f"import lightning, transformers as t; t.AutoTokenizer.{load}; t.AutoModel.{load}; print('Ready')"
+    return _seconds_until("Ready", "-uc", code)
 
 
 def _seconds_until(word: str, *arguments: str) -> float:

@@ -51,13 +51,17 @@ def analyze() -> None:
             return
         if name not in COMMANDS:
             raise options.unknown("command", name, list(COMMANDS))
-        schema = getattr(import_module(f"configs.schema.{name}"), f"{name.title().replace('_', '')}Config")
+        schema = schema_of(name)
         if HELP.intersection(arguments):
             console.print(COMMANDS[name])
             print_table(("Key", ""), map(options.describe, options.options(schema)))
             return
-        config = options.parse(schema, arguments)
+        config: object = options.parse(schema, arguments)
         import_module(f"experiments.commands.{name}").run(config)
+
+
+def schema_of(command: str) -> type:
+    return getattr(import_module(f"configs.schema.{command}"), f"{command.title().replace('_', '')}Config")
 
 
 @contextmanager

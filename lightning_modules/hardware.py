@@ -1,6 +1,7 @@
 """What a device can do: its number format, and how many tokens it should take at once."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -60,8 +61,12 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each large tensor to the system, only to fault it in again next step."""
+def tune_cpu_memory() -> None:
+    """Make a process reuse its memory from step to step. Call it before the first matrix product."""
+    # Each input length makes new kernels. Kept by the thousand, they fragment the heap and slow it.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "192")
+    # By default glibc returns each large tensor to the system, only to fault it in again in the next step.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL(None)

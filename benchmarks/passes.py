@@ -20,7 +20,7 @@ from datamodules.loaders import EvaluationRounds, Share, TrainingSteps
 from experiments.compose import compose
 from experiments.datasets import Datasets, prepare
 from experiments.plan import Plan
-from lightning_modules import precision
+from lightning_modules import hardware
 from lightning_modules.models import Pretrained
 from lightning_modules.probing import describe_probe, probed_rows, word_attention
 from lightning_modules.task import TaskModule
@@ -48,14 +48,14 @@ class Parts:
     """A run's module and data, without a trainer."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        precision.keep_freed_memory()
+        hardware.tune_cpu_memory()
         self.config = compose(arguments)
         plan = Plan.of(self.config)
         pretrained = Pretrained(plan.model)
         self.datasets: Datasets = prepare(plan, pretrained.layout(self.config))
-        self.module: TaskModule = pretrained.module(self.config).to(precision.choose_device())
-        self.module.compute_dtype = precision.compute_dtype(self.module.device)
-        budgets = precision.token_budgets(self.module.encoder, self.module.device, self.module.compute_dtype)
+        self.module: TaskModule = pretrained.module(self.config).to(hardware.choose_device())
+        self.module.compute_dtype = hardware.compute_dtype(self.module.device)
+        budgets = hardware.token_budgets(self.module.encoder, self.module.device, self.module.compute_dtype)
         self.training, self.evaluation = map(Share, budgets)
         self.optimizer = torch.optim.AdamW(self.module.parameters(), self.config.lr, fused=True)
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-from lightning_modules.precision import choose_device, compute_dtype
+from lightning_modules.hardware import choose_device, compute_dtype
 
 MAX_LENGTH, OVERLAP, N_BEST, MAX_ANSWER = 384, 128, 20, 30
 

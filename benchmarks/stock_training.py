@@ -24,8 +24,8 @@ from experiments.compose import compose
 from experiments.datasets import prepare
 from experiments.plan import Plan
 from lightning_modules.guidance import Guidance
+from lightning_modules.hardware import choose_device, compute_dtype
 from lightning_modules.models import Pretrained
-from lightning_modules.precision import choose_device, compute_dtype
 
 
 class Stopwatch(transformers.TrainerCallback):

@@ -30,7 +30,7 @@ from experiments.gaze_sources import store_gaze
 from experiments.own_hooks import hook_class
 from experiments.run_folder import RunFolder
 from experiments.tracking import Tracker, track
-from lightning_modules import precision
+from lightning_modules import hardware
 from lightning_modules.gaze import GazeModule
 from lightning_modules.model_files import ModelFiles, write_manifest
 from lightning_modules.models import Pretrained
@@ -43,11 +43,11 @@ class Fitting:
         quieten_libraries()
         if rank_zero_only.rank > 0:  # type: ignore[attr-defined]
             show_messages(logging.ERROR)
-        precision.keep_freed_memory()
+        hardware.tune_cpu_memory()
         self.folder, self.plan, self.config = folder, folder.plan, folder.plan.config
         config = self.config
-        self.device = precision.choose_device(config.trainer.accelerator)
-        self.precision = precision.resolve_precision(config.trainer.precision, self.device)
+        self.device = hardware.choose_device(config.trainer.accelerator)
+        self.precision = hardware.resolve_precision(config.trainer.precision, self.device)
         # A run that was stopped after saving its model has only its scoring left.
         self.trained = folder.model.exists()
         self.pretrained = Pretrained(ModelFiles.find(str(folder.model)) if self.trained else self.plan.model)
@@ -55,7 +55,7 @@ class Fitting:
         self.datasets = prepare(self.plan, self.pretrained.layout(config))
         model = replace(config.model, random_weights=config.model.random_weights and not self.trained)
         self.module = self.pretrained.module(replace(config, model=model), hook)
-        self.module.compute_dtype = precision.DTYPES[self.precision]
+        self.module.compute_dtype = hardware.DTYPES[self.precision]
         if isinstance(self.module, GazeModule) and not self.module.has_trained_head:
             sentences = self.datasets.train or self.datasets.validation
             assert isinstance(sentences, Sentences)
@@ -79,7 +79,7 @@ class Fitting:
                 trainer.limit_val_batches = 1.0
                 trainer.validate(self.module, data, verbose=False)
             except (MemoryError, RuntimeError) as error:
-                if not precision.is_out_of_memory(error):
+                if not hardware.is_out_of_memory(error):
                     raise
                 raise InputError(
                     "Out of memory. Split each batch with trainer.accumulate_grad_batches=4 or more, "
@@ -146,9 +146,7 @@ class Fitting:
 
     def _data(self) -> ReadingData:
         sharing = int(os.environ.get("GAZETUNE_JOBS_PER_GPU", 1))
-        budgets = precision.token_budgets(
-            self.module.encoder, self.device, self.module.compute_dtype, sharing
-        )
+        budgets = hardware.token_budgets(self.module.encoder, self.device, self.module.compute_dtype, sharing)
         return ReadingData(self.datasets.stages, self.datasets.validation, self.config, *budgets)
 
     def _trainer(self) -> L.Trainer:

@@ -22,7 +22,7 @@ from experiments.compose import model_name
 from experiments.console import quieten_libraries
 from experiments.gaze_sources import GazePredictor, gaze_source, stored_gaze
 from experiments.own_hooks import hook_class
-from lightning_modules import precision as hardware
+from lightning_modules import hardware
 from lightning_modules.gaze import GazeModule
 from lightning_modules.model_files import ModelFiles
 from lightning_modules.models import Pretrained

@@ -7,9 +7,9 @@ from experiments.options import describe, options
 
 INTRODUCTION = """# Config reference
 
-Arguments are `key=value`, with lists as `key=[a,b]`. Each key is shown with its default, or with its choices and the
-default first. A group's choice can change defaults: `data=race` sets `max_length=512`, and the files in `configs/` show
-the rest. This page is written by `python -m experiments.reference`.
+Arguments are `key=value`, with lists as `key=[a,b]`. Each key is shown with its default, or with its choices
+and the default first. A group's choice can change defaults: `data=race` sets `max_length=512`, and the files
+in `configs/` show the rest. This page is written by `python -m experiments.reference`.
 """
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from configs.errors import InputError
-from lightning_modules.precision import choose_device, compute_dtype
+from lightning_modules.hardware import choose_device, compute_dtype
 
 BATCH = 32
 LONGEST_QUESTION = 40

@@ -68,11 +68,10 @@ class Fitting:
             tracker = Tracker()
             if trainer.is_global_zero:
                 stack.enter_context(self.folder.claim(precision=self.precision, processes=trainer.world_size))
-                self._introduce(trainer, data)
+                self._introduce(trainer)
                 tracker = stack.enter_context(track(self.plan))
                 self.history.sink = tracker.log
-                if self.first_bias:
-                    tracker.log(self.first_bias, 0)
+                self._report_bias(tracker)
             try:
                 if self.config.fit and not self.trained:
                     self._fit(trainer, data)
@@ -117,7 +116,7 @@ class Fitting:
                 gaze.unit = TimeUnit(self.datasets.train.unit)
             write_manifest(scratch, replace(self.config, gaze=gaze))
 
-    def _introduce(self, trainer: L.Trainer, data: ReadingData) -> None:
+    def _introduce(self, trainer: L.Trainer) -> None:
         config, train, validation = self.config, self.datasets.train, self.datasets.validation
         if config.fit and config.batch_size < trainer.world_size:
             raise InputError(
@@ -129,20 +128,19 @@ class Fitting:
         log.info("%s: %sscoring %s %s (%s)", self.plan.model.name, work, f"{len(validation):,}", unit, where)
         if not config.fit and not self.module.has_trained_head:
             log.warning("This model has no trained head for the task, so its scores are those of guessing.")
-        sample = validation.batch(
-            np.concatenate([validation.rows(index) for index in validation.chosen[:16]])
-        )
-        size = self.first_bias = {
-            name: float(value) for name, value in self.module.guidance.bias_size(sample).items()
-        }
-        if size:
-            log.info(
-                "The %s bias, from %s gaze, spans %.3g logits in an input (standard deviation %.3g).",
-                *(config.mask.name, config.gaze.name, size["bias/span"], size["bias/sd"]),
-            )
         splits = {"train": train, "validation": validation}
         if dropped := {name: split.dropped for name, split in splits.items() if split and split.dropped}:
             self.folder.write_json("dropped.json", dropped)
+
+    def _report_bias(self, tracker: Tracker) -> None:
+        validation = self.datasets.validation
+        rows = np.concatenate([validation.rows(index) for index in validation.chosen[:16]])
+        if size := self.module.guidance.bias_size(validation.batch(rows)):
+            tracker.log({name: float(value) for name, value in size.items()}, 0)
+            log.info(
+                "The %s bias, from %s gaze, spans %.3g logits in an input (standard deviation %.3g).",
+                *(self.config.mask.name, self.config.gaze.name, size["bias/span"], size["bias/sd"]),
+            )
 
     def _data(self) -> ReadingData:
         sharing = int(os.environ.get("GAZETUNE_JOBS_PER_GPU", 1))

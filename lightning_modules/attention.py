@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
@@ -82,7 +83,9 @@ def all_at_once(
     mask = torch.where(batch.present[:, None, None], bias, -torch.inf)
     grids = query[:, None] if call.keys_and_values else batch.pad(query), batch.pad(key), batch.pad(value)
     q, k, v = (grid.transpose(1, 2) for grid in grids)
-    output = scaled_dot_product_attention(q, k, v, mask, dropout_p=rate, scale=scaling).transpose(1, 2)
+    # Flash attention takes no bias, and cuDNN's would compile anew for each input length.
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        output = scaled_dot_product_attention(q, k, v, mask, dropout_p=rate, scale=scaling).transpose(1, 2)
     return output[:, 0] if call.keys_and_values else batch.unpad(output)
 
 

@@ -7,4 +7,4 @@ batch_size: 16
 lr: 5e-5
 warmup: 10
 trainer:
-  max_epochs: 4
+  max_epochs: 2

@@ -7,3 +7,5 @@ defaults:
 predictor:
   lexical: false
   loss: squared
+trainer:
+  max_epochs: 5

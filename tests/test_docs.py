@@ -28,9 +28,8 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = (
-        shlex.split(line, comments=True) for block in blocks(page, "bash") for line in block.splitlines()
-    )
+    text = "".join(blocks(page, "bash")).replace("\\\n", "")
+    lines = (shlex.split(line, comments=True) for line in text.splitlines())
     return [words[1:] for words in lines if words[1:2] in (["train.py"], ["analyze.py"])]
 
 

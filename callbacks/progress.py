@@ -41,7 +41,7 @@ def _bar(trainer: L.Trainer, name: str, **options: Any) -> tqdm:
     return tqdm(
         desc=name,
         disable=not trainer.is_global_zero,
-        smoothing=0,
+        smoothing=0.1,
         mininterval=interval,
         maxinterval=60,
         **options,

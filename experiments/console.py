@@ -1,8 +1,10 @@
 """What the commands print. Users' text is never read as markup."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
@@ -13,11 +15,12 @@ console = Console(markup=False, highlight=False, emoji=False)
 PACKAGES = ("analysis", "callbacks", "datamodules", "experiments", "lightning_modules")
 
 
-def show_messages(level: int = logging.INFO) -> None:
-    """Print the project's log messages, and leave other libraries at their own levels."""
+def show_messages() -> None:
+    """Print the project's log messages, from the first process only, and leave other libraries alone."""
+    first = all(os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID"))
     for package in PACKAGES:
         logger = logging.getLogger(package)
-        logger.setLevel(level)
+        logger.setLevel(logging.INFO if first else logging.ERROR)
         logger.handlers = [logging.StreamHandler()]
         logger.propagate = False
 
@@ -33,9 +36,22 @@ def quieten_libraries() -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    table = Table(title=title, title_justify="left", box=SIMPLE_HEAD, show_header=any(header))
+    table = Table(
+        title=title, title_justify="left", box=SIMPLE_HEAD, collapse_padding=True, show_header=any(header)
+    )
     for name in header:
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
     console.print(table)
+
+
+def print_scores(metrics: dict[str, float], folder: Path) -> None:
+    """A column for each score, and a row for all questions and for each group of them."""
+    rows: dict[str, dict[str, float]] = {}
+    for key, value in metrics.items():
+        name, _, group = key.partition("/")
+        rows.setdefault(group.replace("tagged/", "rule-tagged ").replace("/", " ") or "all", {})[name] = value
+    names = list(rows["all"])
+    print_table(["", *names], ([group, *(row[name] for name in names)] for group, row in rows.items()))
+    console.print(f"Run folder: {folder}", soft_wrap=True)

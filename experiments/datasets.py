@@ -22,6 +22,8 @@ from lightning_modules.lexical.language import why_not_english
 log = logging.getLogger(__name__)
 
 HELD_OUT_EVERY = 5
+MOST_PROBE_WORDS = 5_000_000
+"""Each snapshot of a base model would then take about 3 GB."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,12 @@ def _questions(plan: Plan, layout: Layout) -> Datasets:
     if "probe" in plan.sources:
         # A probe is there for its attention, so it is never dropped or refused for lack of measured gaze.
         lenient = replace(answering, config=replace(gaze.config, missing=Missing.predict))
-        probe = Preparation(layout, lenient).questions(read_questions(plan.sources["probe"].path), "probe")
+        found = read_questions(path := plan.sources["probe"].path)
+        if (words := sum(len(question.passage.words) for question in found.questions)) > MOST_PROBE_WORDS:
+            raise InputError(
+                f"{path}: a probe set may have {MOST_PROBE_WORDS:,} words, not {words:,}. Use fewer."
+            )
+        probe = Preparation(layout, lenient).questions(found, "probe")
     validation = split("validation")
     if probe is None and config.snapshots.count:
         places = np.linspace(0, len(validation) - 1, min(config.snapshots.size, len(validation)))

@@ -10,7 +10,6 @@ import lightning as L
 import numpy as np
 import pandas as pd
 import safetensors
-from lightning.pytorch.utilities import rank_zero_only
 
 from callbacks.checkpoints import AtomicCheckpointIO, Checkpoints
 from callbacks.collapse import CollapseWarning
@@ -24,7 +23,7 @@ from datamodules.corpora.tables import write_table
 from datamodules.module import ReadingData
 from datamodules.sentences import Sentences
 from experiments import results
-from experiments.console import quieten_libraries, show_messages
+from experiments.console import print_scores, quieten_libraries
 from experiments.datasets import prepare
 from experiments.gaze_sources import store_gaze
 from experiments.own_hooks import hook_class
@@ -41,8 +40,6 @@ log = logging.getLogger(__name__)
 class Fitting:
     def __init__(self, folder: RunFolder) -> None:
         quieten_libraries()
-        if rank_zero_only.rank > 0:  # type: ignore[attr-defined]
-            show_messages(logging.ERROR)
         hardware.tune_cpu_memory()
         self.folder, self.plan, self.config = folder, folder.plan, folder.plan.config
         config = self.config
@@ -88,7 +85,7 @@ class Fitting:
                 return self.module.results.metrics
             self.folder.checkpoint.unlink(missing_ok=True)
             metrics = results.store(self.folder, self.module, self.datasets, tracker)
-        results.show(metrics, self.folder.path)
+        print_scores(metrics, self.folder.path)
         return metrics
 
     def _fit(self, trainer: L.Trainer, data: ReadingData) -> None:

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import inspect
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING as NO_DEFAULT
 from dataclasses import fields, is_dataclass
@@ -18,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from configs.errors import InputError
 
 Config = TypeVar("Config")
+INTERPOLATED = "run_dir", "runs_dir"
 
 
 class Option(NamedTuple):
@@ -106,7 +108,8 @@ def _value(key: str, text: str, known: dict[str, Option]) -> Any:
         return [text]
     if get_origin(kind) in (list, dict):
         return yaml.load(text.replace(":", ": ") if text.startswith("{") else text, yaml.BaseLoader)
-    return text
+    # Only folder names may refer to other keys. Any other text that looks like an interpolation stays text.
+    return text if key in INTERPOLATED else re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
 def _is_choice(kind: Any) -> bool:

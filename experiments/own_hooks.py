@@ -3,6 +3,8 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +24,29 @@ def hook_class(target: str | None) -> Any:
 
     source = _source_file(target)
     module, _, name = target.rpartition(".")
-    found = getattr(importlib.import_module(module), name, None)
+    with _working_folder_on_path():
+        found = getattr(importlib.import_module(module), name, None)
     if not (isinstance(found, type) and issubclass(found, BiasHook)):
         raise InputError(f"{source} has no class {name} that extends lightning_modules.hooks.BiasHook.")
     return found
 
 
+@contextmanager
+def _working_folder_on_path() -> Iterator[None]:
+    """Last and briefly, so that a user's own analysis.py cannot hide the package of that name."""
+    sys.path.append(str(Path.cwd()))
+    place = len(sys.path) - 1
+    try:
+        yield
+    finally:
+        del sys.path[sys.path.index(str(Path.cwd()), place)]
+
+
 def _source_file(target: str) -> Path:
-    # Last, so that a file of the user's called analysis.py cannot hide the package of that name.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
     module = target.rpartition(".")[0]
     try:
-        spec = importlib.util.find_spec(module) if module else None
+        with _working_folder_on_path():
+            spec = importlib.util.find_spec(module) if module else None
     except ImportError:
         spec = None
     if spec is None or spec.origin is None:

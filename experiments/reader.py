@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from configs.schema.train import GazeConfig, MaskConfig, ModelConfig, Task, TrainConfig
+from configs.schema.train import GazeConfig, MaskConfig, Missing, ModelConfig, Task, TrainConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question, QuestionSet
@@ -140,6 +140,8 @@ def load_reader(
         config = TrainConfig(max_length=min(pretrained.longest_input, 512))
     else:
         config.gaze = stored_gaze(config.gaze, Path(pretrained.files.name))
+        if config.gaze.missing == Missing.drop:  # A question that is asked must not go unanswered.
+            config.gaze.missing = Missing.error
     if gaze is not None:
         config.gaze = replace(gaze, weights=gaze.weights or config.gaze.weights)
     config.max_length = max_length or config.max_length

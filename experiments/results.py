@@ -1,28 +1,24 @@
-"""What a finished run leaves behind, and its closing table."""
+"""The scores, predictions and figures that a finished run leaves behind."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from datamodules.corpora.question_types import question_types
+from datamodules.corpora.questions import Question
 from datamodules.corpora.runs import METRICS, SCORES
 from datamodules.corpora.storage import atomic
 from datamodules.corpora.tables import write_table
-from experiments.console import console, print_table
+from experiments.datasets import Datasets
 from experiments.run_folder import RunFolder
 from experiments.tracking import Tracker
-
-if TYPE_CHECKING:
-    from experiments.datasets import Datasets
-    from lightning_modules.task import TaskModule
+from lightning_modules.hooks import LearnedMask
+from lightning_modules.task import TaskModule
 
 
-def store(
-    folder: RunFolder, module: "TaskModule", datasets: "Datasets", tracker: Tracker
-) -> dict[str, float]:
+def store(folder: RunFolder, module: TaskModule, datasets: Datasets, tracker: Tracker) -> dict[str, float]:
     results, validation = module.results, datasets.validation
     metrics, tables, figures = dict(results.metrics), {}, {}
     if results.scores is not None:
@@ -35,14 +31,9 @@ def store(
         ids = pd.DataFrame({"question": [question.id for question in questions], "passage": passages})
         with atomic(folder.path / SCORES) as scratch:
             ids.join(results.scores).to_parquet(scratch, index=False)
-        shown = [(q.id, q.text, q.answer_text, results.predictions[q.id]) for q in questions]
-        tables["predictions"] = pd.DataFrame(shown, columns=["id", "question", "answer", "prediction"]).join(
-            results.scores
-        )
-    if (
-        gain := getattr(module.guidance.hook, "gain", None)
-    ) is not None and gain.shape == module.encoder.size:
-        gains = (gain * module.guidance.chosen * module.guidance.scale).detach().cpu().numpy()
+        tables["predictions"] = _prediction_table(questions, results.predictions).join(results.scores)
+    if isinstance(hook := module.guidance.hook, LearnedMask):
+        gains = (hook.gain * module.guidance.chosen * module.guidance.scale).detach().cpu().numpy()
         tables["gains"], figures["gain_map"] = _store_gains(folder.path, gains)
     folder.write_json("predictions.json", results.predictions)
     tracker.log({f"val/{name}": value for name, value in metrics.items()}, datasets.steps)
@@ -51,18 +42,16 @@ def store(
     return metrics
 
 
-def show(metrics: dict[str, float], folder: Path) -> None:
-    """A column for each score, and a row for all questions and for each group of them."""
-    rows: dict[str, dict[str, float]] = {}
-    for key, value in metrics.items():
-        name, _, group = key.partition("/")
-        rows.setdefault(group.replace("tagged/", "rule-tagged ").replace("/", " ") or "all", {})[name] = value
-    names = list(rows["all"])
-    print_table(["", *names], ([group, *(row[name] for name in names)] for group, row in rows.items()))
-    console.print(f"Run folder: {folder}", soft_wrap=True)
+def _prediction_table(questions: list[Question], predictions: dict[str, str]) -> pd.DataFrame:
+    def in_words(question: Question) -> str:
+        predicted = predictions[question.id]
+        return question.options[ord(predicted) - ord("A")] if question.options else predicted
+
+    rows = [(question.id, question.text, question.answer_text, in_words(question)) for question in questions]
+    return pd.DataFrame(rows, columns=["id", "question", "answer", "prediction"])
 
 
-def _groups(datasets: "Datasets") -> dict[str, NDArray[np.bool_]]:
+def _groups(datasets: Datasets) -> dict[str, NDArray[np.bool_]]:
     validation = datasets.validation
     groups: dict[str, NDArray[np.bool_]] = {}
     if (train := datasets.train) is not None:

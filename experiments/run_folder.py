@@ -5,13 +5,13 @@ import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
-from omegaconf import OmegaConf
 
 from configs.errors import InputError
 from datamodules.corpora.runs import FORMAT, METRICS, RECORD, read_json, read_record
@@ -108,4 +108,5 @@ class RunFolder:
             "versions": {"python": platform.python_version()} | installed,
         }
         self.write_json(RECORD, record | facts)
-        write_text(self.path / "config.yaml", OmegaConf.to_yaml(OmegaConf.structured(plan.config)))
+        config = json.loads(json.dumps(asdict(plan.config)))  # Choices become plain strings.
+        write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))

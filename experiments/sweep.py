@@ -38,8 +38,8 @@ def sweep(arguments: Sequence[str]) -> None:
             ("done" if job in waiting else "skipped") if metrics else endings.get(job.label, "not started")
         )
         scores = ", ".join(f"{name} {metrics[name]:.2f}" for name in HEADLINES if name in metrics)
-        rows.append((job.label, state, scores, job.folder.path.name))
-    print_table(("Job", "State", "Scores", "Folder"), rows)
+        rows.append((job.label, state, scores))
+    print_table(("Job", "State", "Scores"), rows)
     if any(job.folder.metrics is None for job in jobs):
         console.print("Repeat the command to go on with the unfinished jobs.")
         sys.exit(128 + stop if stop else 1)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import secrets
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -103,12 +104,12 @@ def _open(folder: Path, **options: Any) -> Iterator[Tracker]:
     # The console, the command line and the files nearby could all name participants, so none is sent.
     private = {"console": "off", "save_code": False, "disable_git": True, "x_disable_meta": True}
     settings = wandb.Settings(init_timeout=CONNECT_SECONDS, silent=True, x_save_requirements=False, **private)
-    options |= {"dir": folder, "settings": settings, "reinit": "create_new"}
+    options |= {"dir": folder, "settings": settings, "reinit": "create_new", "resume": "allow"}
     run, why = None, f"its mode is {wandb.setup().settings.mode}"
     try:
         if wandb.setup().settings.mode in ("online", "shared"):
             why = "you are not logged in"
-            run = wandb.init(**options, resume="allow") if wandb.login(prompt=False, verify=False) else None
+            run = wandb.init(**options) if wandb.login(prompt=False, verify=False) else None
     except wandb.Error as error:
         why = f"it could not connect ({str(error).splitlines()[0]})"
     if run is not None:
@@ -116,9 +117,9 @@ def _open(folder: Path, **options: Any) -> Iterator[Tracker]:
     elif wandb.setup().settings.mode != "disabled":
         run = wandb.init(**options, mode="offline")
         log.info(
-            "W&B logs offline, as %s. To upload: wandb login && wandb sync --append %s",
+            "W&B logs offline, as %s. To upload: wandb login && wandb sync %s/offline-run-*",
             why,
-            Path(run.dir).parent,
+            shlex.quote(str(folder / "wandb")),
         )
     run = run or wandb.init(mode="disabled")
     exit_code = 1

@@ -1,9 +1,10 @@
 """One run, from its config to its folder."""
 
+import gc
 import logging
 
 from configs.schema.train import TrainConfig
-from experiments import results
+from experiments.console import print_scores
 from experiments.plan import Plan
 from experiments.run_folder import RunFolder
 
@@ -20,9 +21,13 @@ def train(config: TrainConfig) -> dict[str, float]:
     folder = RunFolder(Plan.of(config))
     if (metrics := folder.metrics) is not None:
         log.info("This run is already finished.")
-        results.show(metrics, folder.path)
+        print_scores(metrics, folder.path)
         return metrics
 
-    from experiments.fitting import Fitting  # Torch takes seconds to import.
+    gc.disable()  # Torch and Lightning take seconds to import, a good part of it in collecting nothing.
+    try:
+        from experiments.fitting import Fitting
+    finally:
+        gc.enable()
 
     return Fitting(folder).run()

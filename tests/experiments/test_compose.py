@@ -124,3 +124,9 @@ def test_a_grid_holds_one_baseline_for_all_controls(quick):
 def test_the_papers_grids(real_data, tmp_path, preset, count):
     jobs = expand([f"experiment={preset}", f"data.path={real_data / 'gaze_qa'}", f"run_dir={tmp_path}"])
     assert [job.folder.path.parent for job in jobs] == [tmp_path] * count
+
+
+@pytest.mark.parametrize("text", ["${oc.env:HOME}", "a ${broken", "back\\${seed}", "100%: [a, b]"])
+def test_text_stays_text_but_a_folder_name_may_refer_to_keys(text):
+    config = compose([f"logger.group={text}", "run_dir=runs/${seed}", "seed=4"])
+    assert (config.logger.group, config.run_dir) == (text, "runs/4")

@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 
 import pytest
@@ -12,8 +13,8 @@ from experiments.grid import expand
 def test_a_failed_job_stops_no_other_and_finished_ones_are_skipped(quick, command, tmp_path):
     arguments = "train.py", "-m", *quick, "max_length=600,128", "sweep.jobs_per_gpu=2"
     first = command(*arguments, code=1, env={"COLUMNS": "200"})
-    assert "max_length=600   failed (exit 1)" in first
-    assert "max_length=128   done" in first
+    assert re.search(r"max_length=600 +failed \(exit 1\)", first)
+    assert re.search("max_length=128 +done", first)
     assert any("512 at most" in log.read_text() for log in tmp_path.glob("runs/*.log"))
     assert "skipped" in command(*arguments, "max_length=128")
 

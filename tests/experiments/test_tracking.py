@@ -1,6 +1,8 @@
 import json
 import os
 import socket
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -75,7 +77,11 @@ def test_without_a_login_it_goes_offline_and_names_no_participant(
     )
     output = command("train.py", *quick, *files, "logger=wandb", env=nobody)
     assert "not logged in" in output
-    assert "wandb sync" in output
+    sync = output[output.index("wandb sync") :].splitlines()[0]
+    dry_run = f"{sys.executable} -m {sync} --dry-run"
+    assert "offline-run" in subprocess.check_output(
+        dry_run, shell=True, cwd=tmp_path, env=os.environ | nobody, text=True, stderr=subprocess.STDOUT
+    )
     (run,) = wandb_runs(tmp_path)
     assert run.config["gaze.name"] == "measured"
     sent = [run.raw, *(path.read_bytes() for path in tmp_path.glob("runs/*/wandb/offline*/files/**/*.*"))]

@@ -196,7 +196,7 @@ def test_damaged_bytes_never_crash_a_reader(name, save, span_row, choice_row):
 
 
 KEYS = st.sampled_from(
-    "id context question answers answer answer_start text options evidence level qas data questions".split()  # noqa: SIM905
+    "id context question answers answer answer_start text options evidence level qas data questions".split()
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["", "A", "Ada", "Ada wrote."]),

@@ -112,6 +112,7 @@ def _open(folder: Path, **options: Any) -> Iterator[Tracker]:
             run = wandb.init(**options) if wandb.login(prompt=False, verify=False) else None
     except wandb.Error as error:
         why = f"it could not connect ({str(error).splitlines()[0]})"
+        wandb.teardown(exit_code=1)  # Its background service would hold on to the run's id.
     if run is not None:
         log.info("W&B: %s", run.url)
     elif wandb.setup().settings.mode != "disabled":

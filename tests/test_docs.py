@@ -185,6 +185,6 @@ def test_the_wheel_runs_beside_a_users_own_configs_and_analysis(own_hook, small,
         environment = os.environ | {"PYTHONPATH": str(installed)}
         subprocess.run([installed / "bin" / script, *arguments], cwd=tmp_path, env=environment, check=True)
 
-    run("gazetune-train", "-m", *small, "mask=spillover", "run_dir=${mask.name}")
+    run("gazetune-train", "-m", *small, "data.limit=30", "mask=spillover", "run_dir=${mask.name}")
     run("gazetune-analyze", "regress", "run=spillover", *SMALL_REGRESSION)
     assert (tmp_path / "spillover/regression/report.html").exists()

@@ -14,6 +14,7 @@ from configs.errors import InputError
 from datamodules.corpora.qa import locate
 from datamodules.corpora.qa.sources import SAMPLE
 from datamodules.corpora.snapshots import load_snapshots
+from experiments.compose import model_name
 from experiments.fitting import Fitting
 from experiments.reader import load_reader
 from lightning_modules.span import SpanModule
@@ -244,3 +245,32 @@ def test_a_run_that_cannot_go_on_stops_with_advice(train, monkeypatch, fault, ad
     monkeypatch.setattr(SpanModule, "loss", lambda self, logits, batch: fault(logits))
     with pytest.raises(InputError, match=advice):
         train()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["bert", "albert", "roberta"])
+def test_the_real_models_overfit_a_few_race_questions(train, real_data, tmp_path, model):
+    questions = locate("race", "validation", path=real_data / "race", level="middle").read().questions[:4]
+    rows = [
+        {
+            "id": q.id,
+            "article": q.passage.text,
+            "question": q.text,
+            "options": q.options,
+            "answer": "ABCD"[q.label],
+        }
+        for q in questions
+    ]
+    (tmp_path / "few.json").write_text(json.dumps(rows))
+    files = [f"data.{split}={tmp_path / 'few.json'}" for split in ("train", "val")]
+    recipe = "max_length=48", "lr=3e-5", "warmup=3", "trainer.max_steps=25", "trainer.precision=auto"
+    run = train(
+        f"model.name={model_name(model)}",
+        "data=race",
+        "mask=standard_trt",
+        "snapshots.count=0",
+        *files,
+        *recipe,
+    )
+    assert read(run / "metrics.json")["accuracy"] == 100
+    assert pd.read_csv(run / "history.csv")["train/loss"].iloc[-1] < 0.7

@@ -263,7 +263,8 @@ def test_the_real_models_overfit_a_few_race_questions(train, real_data, tmp_path
     ]
     (tmp_path / "few.json").write_text(json.dumps(rows))
     files = [f"data.{split}={tmp_path / 'few.json'}" for split in ("train", "val")]
-    recipe = "max_length=48", "lr=3e-5", "warmup=3", "trainer.max_steps=25", "trainer.precision=auto"
+    recipe = "max_length=48", "lr=3e-5", "warmup=3", "trainer.max_steps=30", "trainer.precision=auto"
+    recipe += ("model.dropout=0",)  # RoBERTa's options start so alike that dropout hides them for long.
     run = train(
         f"model.name={model_name(model)}",
         "data=race",

@@ -1,7 +1,9 @@
 """Measured gaze on the words of each question's passage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,15 @@ from datamodules.corpora.eye_tracking import MEASURES, Corpus, average_readers, 
 from datamodules.corpora.questions import QuestionSet
 
 
+def read_one_condition(paths: Sequence[str | Path], config: GazeConfig) -> Corpus:
+    """A run never pools reading conditions."""
+    corpus = read_corpus(paths, config)
+    if len(corpus.conditions) > 1:
+        files, choices = ", ".join(map(str, paths)), ", ".join(corpus.conditions)
+        raise InputError(f"{files}: choose a reading condition with gaze.condition: {choices}.")
+    return corpus
+
+
 @dataclass(frozen=True)
 class MeasuredGaze:
     config: GazeConfig
@@ -21,12 +32,7 @@ class MeasuredGaze:
 
     @cached_property
     def _corpus(self) -> Corpus:
-        corpus = read_corpus(self.config.path, self.config)
-        if len(corpus.conditions) > 1:
-            raise InputError(
-                f"Choose one reading condition with gaze.condition: {', '.join(corpus.conditions)}."
-            )
-        return corpus
+        return read_one_condition(self.config.path, self.config)
 
     @cached_property
     def _averaged(self) -> pd.DataFrame:

@@ -8,11 +8,12 @@ import numpy as np
 
 from configs.errors import InputError
 from configs.schema.train import Missing, Task
-from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, corpus_passages, read_corpus
+from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, corpus_passages
 from datamodules.corpora.qa import read_questions
 from datamodules.dataset import Dataset
 from datamodules.layouts import Layout
 from datamodules.loaders import Stage
+from datamodules.measured import read_one_condition
 from datamodules.preparation import Preparation
 from datamodules.sentences import Sentences
 from experiments.gaze_sources import GazePredictor
@@ -89,11 +90,7 @@ def _word_gaze(plan: Plan, layout: Layout) -> Datasets:
     def read(role: str, held_out: bool | None = None) -> Sentences:
         """With `held_out`, only that side of a split by passage text."""
         path = plan.sources[role].path
-        corpus = read_corpus([path], config.gaze)
-        if len(corpus.conditions) > 1:
-            raise InputError(
-                f"{path}: choose a reading condition with gaze.condition: {', '.join(corpus.conditions)}."
-            )
+        corpus = read_one_condition([path], config.gaze)
         for repair, count in corpus.repairs.items() if not held_out else ():
             log.info("%s: %s %s", role, f"{count:,}", repair)
         table = average_readers(corpus.table, config.gaze)

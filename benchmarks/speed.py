@@ -6,50 +6,25 @@ DATA is a folder with gaze_qa/, squad/ and race/. Without a ROW, all are run. No
 """
 
 import json
-import os
-import platform
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
-from typing import NamedTuple
 
 import pandas as pd
 import torch
 
 from benchmarks import passes
+from benchmarks.processes import Finished, hardware, run
 from experiments.console import console, print_table
 
-ROOT = Path(__file__).parents[1]
 WARM_UP_STEPS = 4
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 Line = tuple[str, str, str, str]
 """The work, our figure, the figure that it is compared with, and their ratio."""
-
-
-class Finished(NamedTuple):
-    seconds: float
-    gigabytes: float
-
-
-def run(*arguments: object, code: int = 0, **environment: str) -> Finished:
-    """One Python process from start to end, with its peak memory on the host."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        command = [sys.executable, *map(str, arguments)]
-        process = subprocess.Popen(
-            command, cwd=ROOT, stdout=output, stderr=output, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) != code:
-            output.seek(0)
-            raise SystemExit(f"{' '.join(command)} failed:\n{output.read()[-2000:]}")
-    return Finished(time.perf_counter() - started, usage.ru_maxrss / 1e6)
 
 
 @dataclass
@@ -171,12 +146,6 @@ class Bench:
             "preparation": self.preparation,
             "start": self.start,
         }
-
-
-def hardware() -> str:
-    gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
-    cpu = torch.cpu.get_capabilities().get("cpu_name", platform.machine())
-    return f"{cpu}, {torch.get_num_threads()} threads{gpu}, torch {torch.__version__}"
 
 
 def main(data: str, *arguments: str) -> None:

@@ -1,4 +1,4 @@
-# Every key, its default and its meaning are in schema/train.py, and in `train.py --help`.
+# Every key, its default and its meaning start from schema/train.py, and are listed by `train.py --help`.
 defaults:
   - train_schema
   - _self_

@@ -13,7 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from configs.errors import InputError
-from configs.schema.train import Launcher, TrainConfig
+from configs.schema.execution import Launcher
+from configs.schema.train import TrainConfig
 from experiments.console import console, print_table
 from experiments.grid import Job, expand
 

@@ -7,7 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from configs.schema.train import Loss, TrainConfig
+from configs.schema.gaze import Loss
+from configs.schema.train import TrainConfig
 from datamodules.batch import Batch
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.dataset import Dataset

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from configs.errors import InputError
-from configs.schema.train import Formula, Shape
+from configs.schema.mask import Formula, Shape
 
 
 class BiasHook(nn.Module):

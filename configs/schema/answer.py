@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from configs.schema.train import GazeConfig, require
+from configs.schema.checks import require
+from configs.schema.gaze import GazeConfig
 
 
 @dataclass(kw_only=True)

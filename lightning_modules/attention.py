@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from datamodules.batch import Batch
-from lightning_modules.dropout import dropout as drop
+from lightning_modules.cpu_attention import MULTIPLE, ByInput
 
 NAME = "gazetune"
 
@@ -58,20 +59,10 @@ def one_by_one(
     query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
 ) -> Tensor:
     """For a CPU, where an input's scores fit in the cache and padding would only add work."""
-    sizes = [*call.batch.lengths, len(key) - len(call.batch.ids)]  # The spare rows come last.
-    queries = query.split(1 if call.keys_and_values else sizes)
-    bias = query.new_zeros(1, *call.batch.present.shape) if call.bias is None else call.bias.to(query.dtype)
-    outputs = []
-    for *parts, row in zip(queries, key.split(sizes), value.split(sizes), bias.unbind(1), strict=False):
-        q, k, v = (part.transpose(0, 1) for part in parts)
-        row = row[:, None, : k.shape[1]]
-        if torch.is_grad_enabled() or rate:
-            output = drop(torch.baddbmm(row, q, k.mT, alpha=scaling).softmax(-1), rate) @ v
-        else:
-            mask = None if call.bias is None else row[None]
-            output = scaled_dot_product_attention(q[None], k[None], v[None], mask, scale=scaling)[0]
-        outputs.append(output.transpose(0, 1))
-    return torch.cat([*outputs, *queries[len(outputs) :]])
+    keys = [slice(*ends) for ends in pairwise(accumulate(call.batch.lengths, initial=0))]
+    queries = [slice(index, index + 1) for index in range(len(keys))] if call.keys_and_values else keys
+    bias = nn.functional.pad(_mask(call, query.dtype), (0, MULTIPLE), value=-torch.inf)
+    return ByInput.apply(query, key, value, bias, list(zip(queries, keys, strict=True)), scaling, rate)
 
 
 def all_at_once(
@@ -79,14 +70,20 @@ def all_at_once(
 ) -> Tensor:
     """For a GPU, where one fused kernel over padded inputs beats many small ones."""
     batch = call.batch
-    bias = query.new_zeros(()) if call.bias is None else call.bias.transpose(0, 1)[:, :, None].to(query.dtype)
-    mask = torch.where(batch.present[:, None, None], bias, -torch.inf)
+    mask = _mask(call, query.dtype)
     grids = query[:, None] if call.keys_and_values else batch.pad(query), batch.pad(key), batch.pad(value)
     q, k, v = (grid.transpose(1, 2) for grid in grids)
     # Flash attention takes no bias, and cuDNN's would compile anew for each input length.
     with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
         output = scaled_dot_product_attention(q, k, v, mask, dropout_p=rate, scale=scaling).transpose(1, 2)
     return output[:, 0] if call.keys_and_values else batch.unpad(output)
+
+
+def _mask(call: LayerCall, dtype: torch.dtype) -> Tensor:
+    """[inputs, heads or 1, 1, length]: the bias, and minus infinity for padding."""
+    present = call.batch.present[:, None, None]
+    bias = present.new_zeros((), dtype=dtype) if call.bias is None else call.bias.transpose(0, 1)[:, :, None]
+    return torch.where(present, bias.to(dtype), -torch.inf)
 
 
 def cls_logits(batch: Batch, query: Tensor, key: Tensor, scaling: float, bias: Tensor | None) -> Tensor:

@@ -1,7 +1,6 @@
 """What a device can do: its number format, and how many tokens it should take at once."""
 
 import ctypes
-import os
 import platform
 
 import torch
@@ -62,10 +61,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def tune_cpu_memory() -> None:
-    """Make a process reuse its memory from step to step. Call it before the first matrix product."""
-    # Each input length makes new kernels. Kept by the thousand, they fragment the heap and slow it.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "192")
+    """Make a process reuse its memory from step to step."""
     # By default glibc returns each large tensor to the system, only to fault it in again in the next step.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4

@@ -1,23 +1,19 @@
-"""A linear layer that is quicker for inference on an x86 CPU."""
+"""A linear layer that is quicker on an x86 CPU.
+
+oneDNN runs a convolution with a 1x1 kernel close to the processor's peak, and the same product as a matrix
+multiplication a fifth slower. In fp32 this also avoids MKL, which runs at half speed on AMD processors.
+"""
 
 import platform
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
-TYPICAL_TOKENS = 2048
 
 
 class Linear(nn.Linear):
-    """Outside training, it lays its weights out for oneDNN once, and not again for every batch.
-
-    In fp32 this also avoids MKL, which runs at half speed on AMD processors.
-    """
-
-    _packed: tuple[tuple, Tensor, Tensor] | None = None
-
     @classmethod
     def sharing(cls, layer: nn.Linear) -> Self:
         twin = cls(layer.in_features, layer.out_features, device="meta")
@@ -25,16 +21,40 @@ class Linear(nn.Linear):
         return twin
 
     def forward(self, input: Tensor) -> Tensor:
-        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else input.dtype
-        if torch.is_grad_enabled() or not (
-            input.is_cpu and HAS_ONEDNN and dtype in (torch.float32, torch.bfloat16)
-        ):
-            self._packed = (
-                None  # A fused optimizer is about to change the weights without counting a version.
-            )
+        if not (input.is_cpu and HAS_ONEDNN):
             return super().forward(input)
-        state = dtype, self.weight.data_ptr(), self.weight._version, self.bias._version
-        if self._packed is None or self._packed[0] != state:
-            weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(dtype), TYPICAL_TOKENS)
-            self._packed = state, weight, self.bias.detach().to(dtype)
-        return torch.ops.mkldnn._linear_pointwise(input.to(dtype), *self._packed[1:], "none", [], "")
+        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else input.dtype
+        rows = _Product.apply(input.flatten(0, -2).to(dtype), self.weight.to(dtype), self.bias.to(dtype))
+        return rows.unflatten(0, input.shape[:-1])
+
+
+class _Product(torch.autograd.Function):
+    """With a backward pass of its own, as the convolution's is slow for the weights."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(rows, weight)
+        return _rows(torch.conv2d(_pixels(rows), weight[..., None, None], bias))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        rows, weight = context.saved_tensors
+        if gradient.shape[1] < rows.shape[1]:  # Only then does a transposed copy pay for itself.
+            for_weight = _times(gradient.to_mkldnn().transpose(0, 1).to_dense(), rows)
+        else:
+            for_weight = gradient.T @ rows
+        return _times(gradient, weight), for_weight, gradient.sum(0)
+
+
+def _times(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right"""
+    return _rows(torch.conv_transpose2d(_pixels(left), right[..., None, None]))
+
+
+def _pixels(rows: Tensor) -> Tensor:
+    """[rows, columns] as an image one pixel high, channels last, without a copy."""
+    return rows.contiguous().view(1, 1, *rows.shape).permute(0, 3, 1, 2)
+
+
+def _rows(pixels: Tensor) -> Tensor:
+    return pixels[0, :, 0].T

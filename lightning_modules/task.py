@@ -129,9 +129,7 @@ class TaskModule(L.LightningModule):
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         if not (limit := self.config.trainer.gradient_clip_val):
             return
-        norm = nn.utils.get_total_norm(
-            [weight.grad for weight in self.parameters() if weight.grad is not None]
-        )
+        norm = total_norm([weight.grad for weight in self.parameters() if weight.grad is not None])
         if optimizer.defaults["fused"]:
             # The kernel divides by this as it reads the gradients, which saves a pass over them.
             optimizer.grad_scale = ((norm + 1e-6) / limit).clamp(min=1)  # type: ignore[attr-defined]
@@ -155,6 +153,14 @@ class TaskModule(L.LightningModule):
     def on_validation_epoch_end(self) -> None:
         outputs, self._outputs = gather(self._outputs), {}
         self.results = self.conclude(outputs, self.trainer.datamodule.validation)  # type: ignore[attr-defined]
+
+
+def total_norm(gradients: list[Tensor]) -> Tensor:
+    if not gradients[0].is_cpu:
+        return nn.utils.get_total_norm(gradients)
+    # On a CPU a dot product is twice as fast as torch's norm, and more exact.
+    with torch.autocast("cpu", enabled=False):
+        return torch.stack([gradient.flatten() @ gradient.flatten() for gradient in gradients]).sum().sqrt()
 
 
 def gather(outputs: Outputs) -> Outputs:

@@ -1,6 +1,8 @@
 """Bias hooks: from the gaze on each token to what is added to the attention logits of that token as a key."""
 
+import inspect
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -53,6 +55,30 @@ class LearnedMask(BiasHook):
 
     def forward(self, gaze: Tensor, present: Tensor) -> Tensor:
         return self.gain[..., None, None] * standardise(gaze)
+
+
+def check_options(hook_class: type[BiasHook], options: dict[str, Any]) -> None:
+    try:
+        inspect.signature(hook_class).bind(1, 1, **options)
+    except TypeError as error:
+        name, signature = hook_class.__name__, inspect.signature(hook_class)
+        raise InputError(f"mask.options do not fit {name}{signature}: {error}.") from error
+
+
+@torch.no_grad()
+def check_output(hook: BiasHook, size: tuple[int, int]) -> None:
+    """Try a hook on made-up gaze, so that a wrong shape is named before it can reach the encoder."""
+    gaze = torch.rand(7, 101)
+    bias, wanted = hook.eval()(gaze, torch.ones_like(gaze, dtype=torch.bool)), (*size, *gaze.shape)
+    hook.train()
+    try:
+        bias.expand(wanted)
+    except (AttributeError, RuntimeError):
+        found = list(bias.shape) if isinstance(bias, Tensor) else type(bias).__name__
+        raise InputError(
+            f"{type(hook).__name__} returned {found} for gaze of {list(gaze.shape)}. It must return a tensor "
+            f"of that shape, or one that broadcasts to [layers, heads, inputs, length], here {list(wanted)}."
+        ) from None
 
 
 def standardise(gaze: Tensor) -> Tensor:

@@ -48,7 +48,7 @@ class ModelFiles:
             stored = json.loads(path.read_bytes())
             check_format(stored["format"], FORMAT, path)
             return _restore(TrainConfig, stored["config"])
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Restore it from a copy.") from error
 
 
@@ -78,8 +78,8 @@ def _hub_config(name: str, revision: str | None) -> str:
         )
     except hub.errors.LocalEntryNotFoundError as error:
         raise InputError(
-            f"The model {name} is not cached, and the Hugging Face hub cannot be reached "
-            "or does not serve it. Check the network, or give a local copy with model.name=FOLDER."
+            f"{name} is neither a folder nor a cached model, and the Hugging Face hub cannot be reached "
+            "or does not serve it. Check the name and the network, or name a local copy."
         ) from error
     except (OSError, ValueError, hub.errors.EntryNotFoundError) as error:
         raise InputError(

@@ -1,5 +1,6 @@
 """Building a task module from a model's files, and saving one."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from lightning_modules.encoder import Encoder
 from lightning_modules.families import family_of
 from lightning_modules.gaze import GazeModule
 from lightning_modules.guidance import Guidance
-from lightning_modules.hooks import BiasHook
+from lightning_modules.hooks import BiasHook, check_options, check_output
 from lightning_modules.model_files import TASK_WEIGHTS, ModelFiles
 from lightning_modules.span import SpanModule
 from lightning_modules.task import TaskModule
@@ -40,8 +41,11 @@ class Pretrained:
 
     @cached_property
     def architecture(self) -> Any:
-        architecture = self._load(transformers.AutoConfig)
+        # Left to itself, a config.json can name an attention kernel or a quantizer, whose code is downloaded.
+        architecture = self._load(transformers.AutoConfig, attn_implementation="eager")
         family_of(architecture, self.files.name)
+        if getattr(architecture, "quantization_config", None):
+            raise InputError(f"{self.files.name} is quantized. Use the model that it was made from.")
         return architecture
 
     @cached_property
@@ -73,6 +77,8 @@ class Pretrained:
 
     def module(self, config: TrainConfig, hook_class: type[BiasHook] | None = None) -> TaskModule:
         """The head and hook keep their trained weights where the files hold some for this task and mask."""
+        if hook_class is not None:
+            check_options(hook_class, config.mask.options)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             model, trained = self._encoder_and_head(config)
@@ -80,7 +86,15 @@ class Pretrained:
             module = MODULES[config.data.task](
                 encoder, Guidance(config.mask, encoder.size, hook_class), config
             )
+            if hook_class is not None and module.guidance.hook is not None:
+                check_output(module.guidance.hook, encoder.size)
         module.has_trained_head = any(name.startswith("head.") for name in trained)
+        own = module.state_dict()
+        if odd := [name for name in trained if name not in own or own[name].shape != trained[name].shape]:
+            raise InputError(
+                f"{self.files.name} holds a trained {odd[0]} that does not fit. If the hook has changed, "
+                "restore it, or train it anew under another mask.name."
+            )
         module.load_state_dict(trained, strict=False)
         if config.model.dropout is not None:
             for part in module.modules():
@@ -94,7 +108,7 @@ class Pretrained:
         if config.model.random_weights:
             return auto.from_config(self.architecture, dtype=torch.float32).base_model, {}
         model, report = self._load(
-            auto, config=self.architecture, dtype=torch.float32, output_loading_info=True
+            auto, config=self.architecture, dtype=torch.float32, use_kernels=False, output_loading_info=True
         )
         if lacking := sorted(name for name in report["missing_keys"] if not name.startswith("qa_outputs.")):
             raise InputError(
@@ -108,7 +122,7 @@ class Pretrained:
                 "head": stored.data.task == config.data.task,
                 "guidance": stored.mask.name == config.mask.name,
             }
-            trained = {name: weight for name, weight in weights.items() if same[name.partition(".")[0]]}
+            trained = {name: weight for name, weight in weights.items() if same.get(name.partition(".")[0])}
         elif config.data.task == Task.span and not report["missing_keys"]:
             trained = model.qa_outputs.state_dict(prefix="head.")
         return model.base_model, trained
@@ -133,10 +147,14 @@ class Pretrained:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        except pickle.UnpicklingError as error:
             raise InputError(
-                f"Could not load the model {self.files.name}: {str(error).splitlines()[0]}"
+                f"The weights of {self.files.name} are damaged or hold code, which is never run. "
+                "Use a copy with model.safetensors."
             ) from error
+        except Exception as error:  # A damaged file can raise any type, and tokenizers raise the bare one.
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            raise InputError(f"Could not load the model {self.files.name}: {reason}") from error
 
 
 @contextmanager

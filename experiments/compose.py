@@ -1,15 +1,13 @@
 """From the arguments of `train.py` to its config, through Hydra's config groups."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import logging
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import hydra
 from hydra.core.config_store import ConfigStore
-from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -17,7 +15,10 @@ from configs.errors import InputError
 from configs.schema.train import TrainConfig
 from experiments import options
 
+log = logging.getLogger(__name__)
+
 GROUPS = "model", "data", "mask", "gaze", "snapshots", "trainer", "logger", "experiment"
+SHIPPED_CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 OWN_CONFIGS = "configs"
 """A folder of this name in the working directory adds choices to the groups."""
 
@@ -27,48 +28,52 @@ ConfigStore.instance().store("train_schema", TrainConfig)
 def compose(arguments: Sequence[str]) -> TrainConfig:
     """The config that `train.py` builds from the same arguments, such as `["model=bert", "lr=3e-5"]`."""
     pairs = dict(map(options.split, arguments))
-    with _groups() as available:
-        chosen = {group: pairs.pop(group) for group in GROUPS if group in pairs}
-        for group, choice in chosen.items():
-            if "," in choice:
-                raise InputError(f"{group}={choice} names several choices. Give one, or sweep them with -m.")
-            if choice not in (valid := available(group)):
-                error = options.unknown(group, choice, valid)
-                raise (
-                    InputError(f"{error} For any other, use model.name={choice}.")
-                    if group == "model"
-                    else error
-                )
-        try:
-            config = hydra.compose("train", [*_search_path(), *map("=".join, chosen.items())])
-        except (HydraException, OmegaConfBaseException, YAMLError) as error:
-            cause = " ".join(str(error).splitlines()[:2])
-            raise InputError(
-                f"A config file for {', '.join(map('='.join, chosen.items()))} is wrong: {cause}"
-            ) from error
+    chosen = {group: pairs.pop(group) for group in GROUPS if group in pairs}
+    for group, choice in chosen.items():
+        _check_choice(group, choice)
+    overrides = list(map("=".join, chosen.items()))
+    try:
+        with hydra.initialize_config_dir(str(SHIPPED_CONFIGS), version_base="1.3"):
+            config = hydra.compose("train", [*_search_path(), *overrides])
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        cause = " ".join(str(error).splitlines()[:2])
+        raise InputError(f"A config file for {', '.join(overrides)} is wrong: {cause}") from error
+    if config.mask.name == "none" and config.mask._target_ is None:
+        config.mask.name = chosen.get("mask", "none")
     return options.apply(TrainConfig, config, pairs.items())
 
 
 def choices() -> dict[str, list[str]]:
-    with _groups() as available:
-        return {group: available(group) for group in GROUPS}
+    return {group: _available(group) for group in GROUPS}
 
 
 def model_name(name: str) -> str:
     """The hub id behind a short name such as `bert`; any other name as it is."""
-    path = Path(__file__).parents[1] / "configs" / "model" / f"{name}.yaml"
-    return str(OmegaConf.load(path).name) if name.isidentifier() and path.exists() else name
+    files = (Path(folder, "model", f"{name}.yaml") for folder in (SHIPPED_CONFIGS, OWN_CONFIGS))
+    is_short = "/" not in name and any(map(Path.is_file, files))
+    return compose([f"model={name}"]).model.name if is_short else name
+
+
+def _check_choice(group: str, choice: str) -> None:
+    if "," in choice:
+        raise InputError(f"{group}={choice} names several choices. Give one, or sweep them with -m.")
+    if choice not in (valid := _available(group)):
+        other = f" For any other, use model.name={choice}." if group == "model" else ""
+        raise InputError(f"{options.unknown(group, choice, valid)}{other}")
+    _warn_if_hidden(Path(OWN_CONFIGS, group, f"{choice}.yaml").resolve(), group, choice)
+
+
+@cache  # A sweep composes every job.
+def _warn_if_hidden(own: Path, group: str, choice: str) -> None:
+    shipped = SHIPPED_CONFIGS / group / f"{choice}.yaml"
+    if own.is_file() and shipped.is_file() and own.read_bytes() != shipped.read_bytes():
+        log.warning("%s is not used, as %s=%s is built in. To use it, rename it.", own, group, choice)
 
 
 def _search_path() -> list[str]:
     return [f"hydra.searchpath=['file://{OWN_CONFIGS}']"] if Path(OWN_CONFIGS).is_dir() else []
 
 
-@contextmanager
-def _groups() -> Iterator[Any]:
-    def available(group: str) -> list[str]:
-        shipped = GlobalHydra.instance().config_loader().get_group_options(group)
-        return sorted({*shipped, *(path.stem for path in Path(OWN_CONFIGS, group).glob("*.yaml"))})
-
-    with hydra.initialize_config_module("configs", version_base="1.3"):
-        yield available
+def _available(group: str) -> list[str]:
+    folders = SHIPPED_CONFIGS, OWN_CONFIGS
+    return sorted({file.stem for folder in folders for file in Path(folder, group).glob("*.yaml")})

@@ -5,6 +5,7 @@ import difflib
 import inspect
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import MISSING as NO_DEFAULT
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -48,6 +49,8 @@ def apply(schema: type[Config], config: DictConfig, overrides: Iterable[tuple[st
     """
     known = {option.key: option for option in options(schema)}
     for key, text in overrides:
+        if f"{key}.name" in known:  # So that gaze=lexical means the same in every command.
+            key += ".name"
         try:
             OmegaConf.update(config, key, _value(key, text, known), merge=False, force_add=key not in known)
         except (OmegaConfBaseException, yaml.YAMLError) as error:
@@ -93,7 +96,7 @@ def unknown(what: str, given: str, valid: Sequence[str]) -> InputError:
 def _value(key: str, text: str, known: dict[str, Option]) -> Any:
     parent = key.rpartition(".")[0]
     if parent in known and get_origin(known[parent].type) is dict:
-        return text if get_args(known[parent].type)[1] is str else yaml.safe_load(text)
+        return _literal(text) if get_args(known[parent].type)[1] is str else yaml.safe_load(text)
     if key not in known:
         siblings = [name for name in known if name.startswith(f"{parent or key}.")]
         raise unknown("key", key, siblings or list(dict.fromkeys(name.split(".")[0] for name in known)))
@@ -104,12 +107,24 @@ def _value(key: str, text: str, known: dict[str, Option]) -> Any:
         raise InputError(f"{key}={text} names several values. Give one, or sweep them with train.py -m.")
     if _is_choice(kind) and text not in kind.__members__:
         raise unknown(key, text, list(kind.__members__))
-    if get_origin(kind) is list and not text.startswith("["):
-        return [text]
-    if get_origin(kind) in (list, dict):
+    if get_origin(kind) is list:
+        return [_literal(item) for item in _items(key, text)]
+    if get_origin(kind) is dict:
         return yaml.load(text.replace(":", ": ") if text.startswith("{") else text, yaml.BaseLoader)
-    # Only folder names may refer to other keys. Any other text that looks like an interpolation stays text.
-    return text if key in INTERPOLATED else re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    return text if key in INTERPOLATED else _literal(text)
+
+
+def _items(key: str, text: str) -> list[str]:
+    with suppress(yaml.YAMLError):
+        items = yaml.load(text, yaml.BaseLoader) if text.startswith("[") else [text]
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return items
+    raise InputError(f"{key}={text} is not a list. Quote items that hold punctuation: {key}=[a,'b, c: d'].")
+
+
+def _literal(text: str) -> str:
+    """Only folder names may refer to other keys. Other text that looks like an interpolation stays text."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
 def _is_choice(kind: Any) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from configs.errors import InputError
-from experiments.compose import choices, compose
+from experiments.compose import choices, compose, model_name
 from experiments.grid import expand
 from experiments.plan import Plan
 
@@ -62,6 +62,8 @@ def test_the_command_line_overrides_a_preset():
         ("lr=nan", "0 or more"),
         ("seed=0,1", "-m"),
         ("bert", "key=value"),
+        ("logger.tags=[a,{b}]", "Quote items"),
+        ("logger.tags=[a", "not a list"),
         ("data=gaze_qa mask=augmented_ffd", "no FFD.*gaze=lexical.*standard_trt"),
         ("gaze=measured", "gaze.path"),
         ("gaze=lexical gaze.path=x.csv", "needs gaze=measured"),
@@ -79,14 +81,21 @@ def test_a_config_error_loads_no_heavy_library():
     assert output.strip() == "set()"
 
 
-def test_users_add_choices_from_their_own_folder(tmp_path, monkeypatch):
+def test_users_add_choices_from_their_own_folder(tmp_path, monkeypatch, messages):
     (tmp_path / "configs/mask").mkdir(parents=True)
     gentle = tmp_path / "configs/mask/gentle.yaml"
-    gentle.write_text("name: gentle\nshape: weakened\nmeasure: gpt\nscale: 0.1\n")
+    gentle.write_text("shape: weakened\nmeasure: gpt\nscale: 0.1\n")
     (tmp_path / "configs/mask/typo.yaml").write_text("nmae: typo\n")
     (tmp_path / "configs/train.yaml").write_text("something: unrelated\n")
     monkeypatch.chdir(tmp_path)
-    assert compose(["mask=gentle"]).mask.scale == 0.1
+    mask = compose(["mask=gentle"]).mask
+    assert (mask.name, mask.scale) == ("gentle", 0.1)
+    (tmp_path / "configs/model").mkdir()
+    for name in ("my-model", "bert"):
+        (tmp_path / f"configs/model/{name}.yaml").write_text("name: someone/model\n")
+    assert (model_name("my-model"), model_name("gpt2"), messages()) == ("someone/model", "gpt2", "")
+    assert model_name("bert") == "google-bert/bert-base-cased"
+    assert "bert.yaml is not used" in messages()
     with pytest.raises(InputError, match="nmae"):
         compose(["mask=typo"])
 
@@ -128,5 +137,7 @@ def test_the_papers_grids(real_data, tmp_path, preset, count):
 
 @pytest.mark.parametrize("text", ["${oc.env:HOME}", "a ${broken", "back\\${seed}", "100%: [a, b]"])
 def test_text_stays_text_but_a_folder_name_may_refer_to_keys(text):
+    assert compose([f"logger.tags=['{text}']"]).logger.tags == [text]
+    assert compose([f"gaze.columns.trt={text}"]).gaze.columns == {"trt": text}
     config = compose([f"logger.group={text}", "run_dir=runs/${seed}", "seed=4"])
     assert (config.logger.group, config.run_dir) == (text, "runs/4")

@@ -1,9 +1,11 @@
 """From the arguments of `train.py -m` to its jobs."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
@@ -23,6 +25,10 @@ class Job:
     label: str
     """The swept keys and their values."""
     folder: RunFolder
+
+    @property
+    def command(self) -> list[str]:
+        return [sys.executable, str(Path(sys.argv[0]).resolve()), *self.arguments]
 
 
 def expand(arguments: Sequence[str]) -> list[Job]:

@@ -9,14 +9,12 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
-from importlib.util import find_spec
-from pathlib import Path
 
-from configs.errors import InputError
 from configs.schema.execution import Launcher
 from configs.schema.train import TrainConfig
 from experiments.console import console, print_table
 from experiments.grid import Job, expand
+from experiments.slurm import submit
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +27,7 @@ def sweep(arguments: Sequence[str]) -> None:
     log.info("%d jobs, of which %d are already finished.", len(jobs), len(jobs) - len(waiting))
     config = jobs[0].folder.plan.config
     if waiting and config.sweep.launcher == Launcher.slurm:
-        _submit(waiting, config)
+        submit(waiting, config)
         return
     stop, endings = _run_here(waiting, config) if waiting else (0, {})
     rows = []
@@ -45,10 +43,6 @@ def sweep(arguments: Sequence[str]) -> None:
         console.print("Repeat the command to go on with the unfinished jobs.")
         sys.exit(128 + stop if stop else 1)
     console.print(f"Compare them with: analyze.py compare runs={jobs[0].folder.path.parent}", soft_wrap=True)
-
-
-def _command(job: Job) -> list[str]:
-    return [sys.executable, str(Path(sys.argv[0]).resolve()), *job.arguments]
 
 
 def _slots(jobs: Sequence[Job], config: TrainConfig) -> list[dict[str, str]]:
@@ -93,47 +87,17 @@ def _run_here(jobs: Sequence[Job], config: TrainConfig) -> tuple[int, dict[str, 
             where = f" (output in {output})" if side_by_side else ""
             log.info("Job %d of %d: %s%s", len(jobs) - len(waiting), len(jobs), job.label, where)
             with output.open("a") if side_by_side else nullcontext() as file:
-                running[subprocess.Popen(_command(job), env=os.environ | slot, stdout=file, stderr=file)] = (
-                    job,
-                    slot,
-                )
+                process = subprocess.Popen(job.command, env=os.environ | slot, stdout=file, stderr=file)
+            running[process] = job, slot
             continue
         time.sleep(0.1)
         for process in [process for process in running if process.poll() is not None]:
             job, slot = running.pop(process)
-            endings[job.label] = "stopped" if stop else f"failed (exit {process.returncode})"
+            endings[job.label] = "stopped" if stop else _failure(process.returncode)
             free.append(slot)
     return stop, endings
 
 
-def _submit(jobs: Sequence[Job], config: TrainConfig) -> None:
-    """One SLURM job array, with a task for each device, as Lightning expects."""
-    if not find_spec("submitit"):
-        raise InputError("sweep.launcher=slurm needs submitit: pip install 'gazetune[slurm]'.")
-    import submitit
-
-    trainers = [job.folder.plan.config.trainer for job in jobs]
-    if len({(each.devices, each.num_nodes) for each in trainers}) > 1 or not config.trainer.devices.isdigit():
-        raise InputError(
-            "On SLURM, give trainer.devices and trainer.num_nodes as one number each for all jobs."
-        )
-    devices, logs = int(config.trainer.devices), jobs[0].folder.path.parent / "slurm"
-    gpus = {} if config.trainer.accelerator == "cpu" else {"gpus_per_node": devices}
-    parameters = {
-        "name": "gazetune",
-        "nodes": config.trainer.num_nodes,
-        "tasks_per_node": devices,
-        "timeout_min": 1440,
-    }
-    try:
-        executor = submitit.AutoExecutor(logs, cluster="slurm")
-        executor.update_parameters(**parameters | gpus | config.sweep.slurm)
-        submitted = executor.submit_array([submitit.helpers.CommandFunction(_command(job)) for job in jobs])
-    except (RuntimeError, NameError, AssertionError) as error:
-        raise InputError(f"SLURM did not take the jobs: {error}") from error
-    print_table(
-        ("Job", "SLURM id"), ((job.label, each.job_id) for job, each in zip(jobs, submitted, strict=True))
-    )
-    console.print(
-        f"Their output goes to {logs}. Repeat the command afterwards for the summary.", soft_wrap=True
-    )
+def _failure(code: int) -> str:
+    """A system that runs out of memory sends SIGKILL, so the job itself can give no advice."""
+    return "killed, perhaps for lack of memory" if code == -9 else f"failed (exit {code})"

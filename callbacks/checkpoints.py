@@ -16,6 +16,7 @@ from datamodules.corpora.storage import atomic, check_format
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+MOST_STEPS_TO_STOP = 10
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -31,19 +32,25 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     def load_checkpoint(self, path: Any, *unused: Any, **also_unused: Any) -> dict[str, Any]:
         try:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+            found = checkpoint["gazetune_format"]
         except Exception as error:
             raise InputError(
                 f"{path} is damaged or is not a checkpoint. Delete it to train from step 0."
             ) from error
-        check_format(checkpoint.get("gazetune_format"), FORMAT, path)
+        check_format(found, FORMAT, path)
         return checkpoint
 
 
 class Checkpoints(L.Callback):
-    """Goes last among the callbacks, so that a step is saved only once the others have finished with it."""
+    """Goes last among the callbacks, so that a step is saved only once the others have finished with it.
 
-    def __init__(self, path: Path, minutes: float) -> None:
+    A signal may reach only one of several processes, and their clocks differ, so they must agree on when to
+    save. That waits for the GPUs, so it is done only as often as a step is logged, which waits anyway.
+    """
+
+    def __init__(self, path: Path, minutes: float, log_every: int = 1) -> None:
         self.path, self.seconds = path, 60 * minutes
+        self.agree_every = min(log_every, MOST_STEPS_TO_STOP) if minutes else 1
         self.signal = 0
         self._handlers: dict[int, Any] = {}
 
@@ -57,11 +64,13 @@ class Checkpoints(L.Callback):
         if number == self.signal == signal.SIGINT:
             raise KeyboardInterrupt
         self.signal = number
-        log.info("\nSaving after this step. Press Ctrl-C again to stop without.")
+        log.info("\nStopping once a checkpoint is saved. Press Ctrl-C again to stop without.")
 
     def on_train_batch_end(self, trainer: L.Trainer, module: L.LightningModule, *unused: Any) -> None:
         due, stop = time.monotonic() - self._saved_at >= self.seconds, self.signal
-        if trainer.world_size > 1:  # A signal may reach only one process, and their clocks differ.
+        if trainer.world_size > 1:
+            if trainer.global_step % self.agree_every:
+                return
             due, stop = trainer.strategy.reduce(
                 torch.tensor([due, stop], device=module.device), reduce_op="max"
             ).tolist()

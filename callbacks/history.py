@@ -24,7 +24,8 @@ class History(L.Callback):
         self._losses: list[dict[str, Tensor]] = []
         self._tokens, self._seconds, self._started, self._rate = 0, 0.0, 0.0, 0.0
 
-    def record(self, values: dict[str, float], step: int) -> None:
+    def record(self, values: dict[str, float], step: int, prefix: str = "") -> None:
+        values = {prefix + name: value for name, value in values.items()}
         self.rows.setdefault(step, {}).update(values)
         if self.sink:
             self.sink(values, step)
@@ -69,9 +70,7 @@ class History(L.Callback):
 
     def on_validation_end(self, trainer: L.Trainer, module: Any) -> None:
         if trainer.state.fn == "fit":
-            self.record(
-                {f"val/{name}": value for name, value in module.results.metrics.items()}, trainer.global_step
-            )
+            self.record(module.results.metrics, trainer.global_step, "val/")
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows, "losses": self._losses, "tokens": self._tokens, "seconds": self._seconds}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from callbacks.history import History
+from callbacks.scoring import evaluation_share, scores
 from datamodules.corpora.snapshots import Probe, Snapshot, save_probe, save_snapshot
 from datamodules.dataset import Dataset
-from datamodules.loaders import EvaluationRounds, Share
 from lightning_modules.probing import describe_probe, word_attention
-from lightning_modules.task import TaskModule, gather
+from lightning_modules.task import TaskModule
 
 
 def snapshot_steps(last: int, count: int) -> list[int]:
@@ -58,27 +57,19 @@ class AttentionSnapshots(L.Callback):
         if self.steps == [0]:  # There is no training.
             self._take(trainer, module)
 
-    def _take(self, trainer: Any, module: TaskModule) -> None:
-        step, share = trainer.global_step, trainer.datamodule.share(trainer.datamodule.evaluation_tokens)
+    def _take(self, trainer: L.Trainer, module: TaskModule) -> None:
+        step, share = trainer.global_step, evaluation_share(trainer)
         with module.autocast():
             attention = word_attention(module, self.dataset, self.probe, share)
-            scores = self._scores(module, share)
+            metrics = scores(module, self.scored, share) if len(self.scored) else {}
         if not trainer.is_global_zero:
             return
         if step == 0:
             save_probe(self.folder, self.probe)
         if self.save_model:
             self.save_model(self.folder / f"model-{step:06d}")
-        save_snapshot(self.folder, Snapshot(step, attention, scores))
-        self.history.record(
-            {f"probe/{k}": v for k, v in (scores | summarise(attention, self.probe)).items()}, step
-        )
-
-    def _scores(self, module: TaskModule, share: Share) -> dict[str, float]:
-        if not len(self.scored):
-            return {}
-        outputs = module.infer(chain.from_iterable(EvaluationRounds(self.scored, share)))
-        return module.conclude(gather(outputs), self.scored).metrics
+        save_snapshot(self.folder, Snapshot(step, attention, metrics))
+        self.history.record(metrics | summarise(attention, self.probe), step, "probe/")
 
 
 def summarise(attention: NDArray[np.float32], probe: Probe) -> dict[str, float]:

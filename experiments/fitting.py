@@ -15,6 +15,7 @@ from callbacks.checkpoints import AtomicCheckpointIO, Checkpoints
 from callbacks.collapse import CollapseWarning
 from callbacks.history import History
 from callbacks.progress import Progress
+from callbacks.scoring import SoundValidation
 from callbacks.snapshots import AttentionSnapshots, snapshot_steps
 from configs.errors import InputError
 from configs.schema.corpus import TimeUnit
@@ -26,6 +27,7 @@ from experiments import results
 from experiments.console import print_scores, quieten_libraries
 from experiments.datasets import prepare
 from experiments.gaze_sources import store_gaze
+from experiments.memory import if_out_of_memory
 from experiments.own_hooks import hook_class
 from experiments.run_folder import RunFolder
 from experiments.tracking import Tracker, track
@@ -35,6 +37,12 @@ from lightning_modules.model_files import ModelFiles, write_manifest
 from lightning_modules.models import Pretrained
 
 log = logging.getLogger(__name__)
+
+TRAINING_ADVICE = (
+    "Split each batch with trainer.accumulate_grad_batches=4 or more, "
+    "which keeps the result, or lower max_length. Repeat the command to resume."
+)
+SCORING_ADVICE = "Repeat the command once other programs have freed some. Only the scoring is left to do."
 
 
 class Fitting:
@@ -69,18 +77,12 @@ class Fitting:
                 tracker = stack.enter_context(track(self.plan))
                 self.history.sink = tracker.log
                 self._report_bias(tracker)
-            try:
-                if self.config.fit and not self.trained:
+            if self.config.fit and not self.trained:
+                with if_out_of_memory(TRAINING_ADVICE):
                     self._fit(trainer, data)
-                trainer.limit_val_batches = 1.0
+            trainer.limit_val_batches = 1.0
+            with if_out_of_memory(SCORING_ADVICE):
                 trainer.validate(self.module, data, verbose=False)
-            except (MemoryError, RuntimeError) as error:
-                if not hardware.is_out_of_memory(error):
-                    raise
-                raise InputError(
-                    "Out of memory. Split each batch with trainer.accumulate_grad_batches=4 or more, "
-                    "which keeps the result, or lower max_length. Repeat the command to resume."
-                ) from error
             if not trainer.is_global_zero:
                 return self.module.results.metrics
             self.folder.checkpoint.unlink(missing_ok=True)
@@ -175,7 +177,7 @@ class Fitting:
 
     def _callbacks(self) -> list[L.Callback]:
         config, datasets, history = self.config, self.datasets, self.history
-        callbacks: list[L.Callback] = [history]
+        callbacks: list[L.Callback] = [history, SoundValidation(history, config.trainer.val_check_interval)]
         if config.trainer.enable_progress_bar:
             callbacks.append(Progress(history))
         if (train := datasets.train) and train.layout.inputs_compete:
@@ -191,4 +193,4 @@ class Fitting:
                 save_model=self._save_model if config.snapshots.weights else None,
             )
             callbacks.append(snapshots)
-        return [*callbacks, Checkpoints(self.folder.checkpoint, config.checkpoint_minutes)]
+        return [*callbacks, Checkpoints(self.folder.checkpoint, config.checkpoint_minutes, history.every)]

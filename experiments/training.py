@@ -24,10 +24,11 @@ def train(config: TrainConfig) -> dict[str, float]:
         print_scores(metrics, folder.path)
         return metrics
 
-    gc.disable()  # Torch and Lightning take seconds to import, a good part of it in collecting nothing.
+    gc.disable()  # Loading libraries and data takes seconds, a good part of it in collecting nothing.
     try:
         from experiments.fitting import Fitting
+
+        fitting = Fitting(folder)
     finally:
         gc.enable()
-
-    return Fitting(folder).run()
+    return fitting.run()

@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.stats import entropy
 
-from callbacks.checkpoints import AtomicCheckpointIO
+from callbacks.checkpoints import AtomicCheckpointIO, Checkpoints
 from callbacks.collapse import CollapseWarning
 from callbacks.history import History
 from callbacks.snapshots import snapshot_steps, summarise
@@ -40,6 +40,26 @@ def test_a_stall_at_chance_is_told_once_and_a_slow_start_is_not(messages, final_
         history.record({"train/loss": 1.387 if step < 700 else final_loss}, step)
         callback.on_train_batch_end(SimpleNamespace(global_step=step, max_steps=2000))
     assert messages().count("stalled at chance") == warnings
+
+
+def test_processes_agree_to_stop_only_at_logged_steps(tmp_path):
+    """Each agreement waits for the GPU. Here another process has had SIGTERM since step 11."""
+    agreed, saved = [], []
+
+    def reduce(flags, reduce_op):
+        agreed.append(trainer.global_step)
+        return flags.maximum(torch.tensor([0, 15 * (trainer.global_step > 10)]))
+
+    trainer = SimpleNamespace(world_size=2, max_steps=99, is_global_zero=True)
+    trainer.strategy = SimpleNamespace(reduce=reduce)
+    trainer.save_checkpoint = lambda *unused, **options: saved.append(trainer.global_step)
+    callback, module = Checkpoints(tmp_path, minutes=60, log_every=5), SimpleNamespace(device="cpu")
+    callback.on_train_start(trainer, module)
+    with pytest.raises(SystemExit, match="143"):
+        for trainer.global_step in range(1, 99):
+            callback.on_train_batch_end(trainer, module)
+    callback.on_train_end(trainer, module)
+    assert (agreed, saved) == ([5, 10, 15], [15])
 
 
 def test_a_checkpoint_cannot_run_code(tmp_path):

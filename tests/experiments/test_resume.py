@@ -24,10 +24,10 @@ def assert_same_run(first, second, weights):
         assert (ours.step, ours.scores) == (theirs.step, theirs.scores)
         np.testing.assert_array_equal(ours.attention, theirs.attention)
     curves = (
-        pd.read_csv(run / "history.csv", index_col="step")[["train/loss", "lr"]].dropna()
+        pd.read_csv(run / "history.csv", index_col="step").filter(regex="^(train/|val/|lr)")
         for run in (first, second)
     )
-    pd.testing.assert_frame_equal(*curves)
+    pd.testing.assert_frame_equal(*curves, check_like=True)
 
 
 @pytest.fixture

@@ -212,6 +212,10 @@ def test_changed_data_gaze_or_tokenizer_never_meets_a_stale_cache(train, tiny, t
         ("mask=standard_trt gaze.path=negative.csv", "negative"),
         ("mask=standard_trt gaze.path=other.csv", "no measured gaze"),
         ("mask=standard_trt mask.heads=[4]", "heads 0 to 3"),
+        ("mask=standard_trt mask._target_=odd_hooks.Short", r"returned \[7, 100\] for gaze of \[7, 101\]"),
+        ("mask=standard_trt mask._target_=odd_hooks.Silent", "returned NoneType"),
+        ("mask=standard_trt mask._target_=odd_hooks.Short mask.options.wdth=3", "do not fit Short.*wdth"),
+        ("data=race data.level=high data.train=empty.json data.val=empty.json", "level=high does not apply"),
         ("max_length=600", "512 at most"),
         ("model.name=./nowhere", "not a model folder"),
         ("mask=standard_trt mask._target_=nowhere.Hook", "no such module"),
@@ -220,6 +224,11 @@ def test_changed_data_gaze_or_tokenizer_never_meets_a_stale_cache(train, tiny, t
 )
 def test_bad_input_is_named_before_a_folder_is_made(train, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "odd_hooks.py").write_text(
+        "from lightning_modules.hooks import BiasHook\n"
+        "class Short(BiasHook):\n    def forward(self, gaze, present): return gaze[:, 1:]\n"
+        "class Silent(BiasHook):\n    def forward(self, gaze, present): pass\n"
+    )
     (tmp_path / "broken.json").write_text('{"data": [')
     (tmp_path / "empty.json").write_text('{"data": []}')
     (tmp_path / "negative.csv").write_text("passage,word_index,word,trt\np,0,a,200\np,1,b,-200\n")
@@ -245,6 +254,14 @@ def test_a_run_that_cannot_go_on_stops_with_advice(train, monkeypatch, fault, ad
     monkeypatch.setattr(SpanModule, "loss", lambda self, logits, batch: fault(logits))
     with pytest.raises(InputError, match=advice):
         train()
+
+
+@pytest.mark.parametrize("data", ["sample", "sample_choice"])
+@pytest.mark.parametrize("snapshots", [0, 2])
+def test_a_model_that_breaks_in_its_last_step_gets_no_score(train, tmp_path, data, snapshots):
+    with pytest.raises(InputError, match=r"outputs are NaN.*lower lr"):
+        train(f"data={data}", "lr=1e30", "trainer.max_steps=1", f"snapshots.count={snapshots}")
+    assert not list(tmp_path.glob("runs/*/metrics.json"))
 
 
 @pytest.mark.slow

@@ -43,12 +43,14 @@ def store(folder: RunFolder, module: TaskModule, datasets: Datasets, tracker: Tr
 
 
 def _prediction_table(questions: list[Question], predictions: dict[str, str]) -> pd.DataFrame:
+    """For W&B, so without ids: one taken from an eye-tracker's trial names can name a participant."""
+
     def in_words(question: Question) -> str:
         predicted = predictions[question.id]
         return question.options[ord(predicted) - ord("A")] if question.options else predicted
 
-    rows = [(question.id, question.text, question.answer_text, in_words(question)) for question in questions]
-    return pd.DataFrame(rows, columns=["id", "question", "answer", "prediction"])
+    rows = [(question.text, question.answer_text, in_words(question)) for question in questions]
+    return pd.DataFrame(rows, columns=["question", "answer", "prediction"])
 
 
 def _groups(datasets: Datasets) -> dict[str, NDArray[np.bool_]]:

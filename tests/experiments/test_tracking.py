@@ -63,10 +63,12 @@ def nobody(tmp_path, monkeypatch):
 def test_without_a_login_it_goes_offline_and_names_no_participant(
     quick, command, nobody, tmp_path, wandb_runs
 ):
-    rows = "".join(f"reader_4711,q,{index},{word},200\n" for index, word in enumerate(["One", "two"]))
+    rows = "".join(
+        f"reader_4711,reader_4711_trial1,{index},{word},200\n" for index, word in enumerate(["One", "two"])
+    )
     (tmp_path / "reader_4711.csv").write_text("reader,passage,word_index,word,trt\n" + rows)
     (tmp_path / "q.json").write_text(
-        '[{"id": "q", "context": "One two", "question": "What?", "answers": ["two"]}]'
+        '[{"id": "reader_4711_trial1", "context": "One two", "question": "What?", "answers": ["two"]}]'
     )
     files = (
         "data=squad",
@@ -85,6 +87,7 @@ def test_without_a_login_it_goes_offline_and_names_no_participant(
     (run,) = wandb_runs(tmp_path)
     assert run.config["gaze.name"] == "measured"
     sent = [run.raw, *(path.read_bytes() for path in tmp_path.glob("runs/*/wandb/offline*/files/**/*.*"))]
+    assert any(b"What?" in data for data in sent)
     assert not any(b"reader_4711" in data for data in sent)
 
 

@@ -15,11 +15,12 @@ from configs.errors import InputError
 from configs.schema.train import GazeConfig, Task, TrainConfig
 from datamodules.cache import digest
 from datamodules.gaze import GazeSource
-from lightning_modules.lexical.language import require_english
+from lightning_modules.languages import why_not_in
 from lightning_modules.lexical.predictor import SHIPPED_WEIGHTS, LexicalPredictor
 from lightning_modules.model_files import LEXICAL_WEIGHTS, ModelFiles
 
 if TYPE_CHECKING:
+    from datamodules.sentences import Features
     from experiments.reader import Reader
 
 
@@ -27,22 +28,28 @@ class GazePredictor:
     """The mean of some trained predictors, or without any the lexical one."""
 
     def __init__(self, checkpoints: Sequence[str] = (), weights: str | None = None) -> None:
-        self.lexical = LexicalPredictor(Path(weights) if weights else None)
+        self.lexical = _lexical(weights)
         self.models = [_predictor_files(checkpoint) for checkpoint in checkpoints]
         self.checksum = (
             digest([model.content for model in self.models]) if self.models else self.lexical.checksum
         )
 
-        self._configs = [config for model in self.models if (config := model.stored_config())]
-        units = {str(config.gaze.unit) for config in self._configs} or {"cmcl"}
+        configs = [config for model in self.models if (config := model.stored_config())]
+        units = {str(config.gaze.unit) for config in configs} or {"cmcl"}
         if len(units) > 1:
             raise InputError(f"Predictors in different units cannot be averaged: {', '.join(sorted(units))}.")
         self.unit = units.pop()
+        self.languages = sorted(set(map(language_of, configs))) or ["en"]
 
     def predict(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """[all words, 5]: the CMCL measures of the texts' words, end to end."""
-        if not self.models or any(c.predictor.lexical or c.data.language == "en" for c in self._configs):
-            require_english(texts, "Gaze prediction")
+        for language in self.languages:
+            if why := why_not_in(language, texts):
+                known = "English" if language == "en" else f"the language '{language}'"
+                raise InputError(
+                    f"Gaze prediction: {why}, and this predictor knows only {known} with spaces between its "
+                    "words. Use eye-tracking data instead: gaze=measured gaze.path=FILE."
+                )
         if not self.models:
             return self.lexical.predict(texts)
         return np.mean([reader.gaze(texts) for reader in self._readers], axis=0)
@@ -52,6 +59,16 @@ class GazePredictor:
         from experiments.reader import load_reader
 
         return [load_reader(model.name) for model in self.models]
+
+
+def language_of(config: TrainConfig) -> str:
+    """The language that the predictor trained with this config knows."""
+    return "en" if config.predictor.lexical else config.data.language
+
+
+def lexical_baseline(config: TrainConfig) -> "Features | None":
+    """The prediction that the predictor trained with this config corrects, if any."""
+    return _lexical(config.gaze.weights).predict if config.predictor.lexical else None
 
 
 def gaze_source(config: TrainConfig) -> GazeSource:
@@ -64,15 +81,12 @@ def store_gaze(gaze: GazeConfig, folder: Path) -> GazeConfig:
 
     Eye-tracking files stay where they are: they hold participants' data, and models get shared.
     """
-    shutil.copyfile(gaze.weights or SHIPPED_WEIGHTS, folder / LEXICAL_WEIGHTS)
+    shutil.copyfile(Path(gaze.weights or SHIPPED_WEIGHTS).expanduser(), folder / LEXICAL_WEIGHTS)
     names = [f"gaze-predictor-{index}" for index in range(len(gaze.checkpoint))]
     for checkpoint, name in zip(gaze.checkpoint, names, strict=True):
-        source = Path(ModelFiles.find(checkpoint).name)
-        same_disk = source.stat().st_dev == folder.stat().st_dev
-        shutil.copytree(source, folder / name, copy_function=os.link if same_disk else shutil.copy2)
-    return replace(
-        gaze, weights=LEXICAL_WEIGHTS, checkpoint=names, path=[_absolute(path) for path in gaze.path]
-    )
+        shutil.copytree(ModelFiles.find(checkpoint).name, folder / name, copy_function=_link_or_copy)
+    paths, text = [_absolute(path) for path in gaze.path], gaze.text and _absolute(gaze.text)
+    return replace(gaze, weights=LEXICAL_WEIGHTS, checkpoint=names, path=paths, text=text)
 
 
 def stored_gaze(gaze: GazeConfig, folder: Path) -> GazeConfig:
@@ -81,8 +95,19 @@ def stored_gaze(gaze: GazeConfig, folder: Path) -> GazeConfig:
     return replace(gaze, weights=str(folder / LEXICAL_WEIGHTS), checkpoint=checkpoints)
 
 
+def _lexical(weights: str | None) -> LexicalPredictor:
+    return LexicalPredictor(Path(weights).expanduser() if weights else None)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Another disk, or one that has no hard links.
+        shutil.copy2(source, target)
+
+
 def _predictor_files(checkpoint: str) -> ModelFiles:
-    files = ModelFiles.find(checkpoint) if Path(checkpoint).is_dir() else None
+    files = ModelFiles.find(checkpoint) if Path(checkpoint).expanduser().is_dir() else None
     if files is None or (config := files.stored_config()) is None or config.data.task != Task.gaze:
         raise InputError(f"{checkpoint} is not the run folder of a gaze predictor. Train one with data=cmcl.")
     return files
@@ -90,4 +115,4 @@ def _predictor_files(checkpoint: str) -> ModelFiles:
 
 def _absolute(path: str) -> str:
     """A corpus may also be given by name."""
-    return str(Path(path).resolve()) if Path(path).exists() else path
+    return str(file.resolve()) if (file := Path(path).expanduser()).exists() else path

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from configs.errors import InputError
 from configs.schema.train import Task, TrainConfig
 from datamodules.cache import digest
 from datamodules.corpora.eye_tracking import corpus_checksum
-from datamodules.corpora.qa import Source, file_source, locate
+from datamodules.corpora.qa import Source
 from datamodules.gaze import GazeSource
 from experiments.gaze_sources import gaze_source
 from experiments.own_hooks import hook_checksum
+from experiments.run_files import gaze_corpora, question_files
 from lightning_modules.model_files import ModelFiles
 
 # These say where or how a run is carried out, not what it finds. Files count by their content.
@@ -24,6 +24,12 @@ NOT_SETTINGS = re.compile(
     r"|trainer\.(?!max_steps|max_epochs|precision|gradient_clip_val).*"
 )
 TRAINING_ONLY = re.compile(r"batch_size|lr|warmup|weight_decay|trainer\.(?!precision).*")
+SHORT_NAMES = {
+    "bert-base-cased": "bert",
+    "albert-base-v2": "albert",
+    "roberta-base": "roberta",
+    "all-minilm-l6-v2": "minilm",
+}
 
 
 @dataclass(frozen=True)
@@ -32,22 +38,20 @@ class Plan:
     model: ModelFiles
     gaze: GazeSource
     sources: dict[str, Source]
-    """By role: validation, and as needed train, pretrain and probe."""
+    """The question files, by role."""
+    corpora: dict[str, Path]
+    """In their place, the eye-tracking files that a gaze predictor learns from."""
 
     @classmethod
     def of(cls, config: TrainConfig) -> Self:
-        sources = _corpora(config) if config.data.task == Task.gaze else _question_files(config)
+        files = ({}, gaze_corpora(config)) if config.data.task == Task.gaze else (question_files(config), {})
         gaze = gaze_source(config)
-        return cls(config, ModelFiles.find(config.model.name, config.model.revision), gaze, sources)
+        return cls(config, ModelFiles.find(config.model.name, config.model.revision), gaze, *files)
 
     @cached_property
     def checksums(self) -> dict[str, str]:
-        if self.config.data.task == Task.gaze:
-            return {
-                role: corpus_checksum([source.path], self.config.gaze)
-                for role, source in self.sources.items()
-            }
-        return {role: source.checksum() for role, source in self.sources.items()}
+        corpora = {role: corpus_checksum([path], self.config.gaze) for role, path in self.corpora.items()}
+        return corpora | {role: source.checksum() for role, source in self.sources.items()}
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -101,56 +105,9 @@ class Plan:
         return not unused and not NOT_SETTINGS.fullmatch(key)
 
 
-SHORT_NAMES = {
-    "bert-base-cased": "bert",
-    "albert-base-v2": "albert",
-    "roberta-base": "roberta",
-    "all-minilm-l6-v2": "minilm",
-}
-
-
 def flatten(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, dict):
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield prefix + key, str(value) if isinstance(value, str) else value
-
-
-def _question_files(config: TrainConfig) -> dict[str, Source]:
-    data = config.data
-    path = Path(data.path) if data.path else None
-
-    def find(split: str, file: str | None) -> Source:
-        return file_source(Path(file)) if file else locate(data.name, split, path=path, level=data.level)
-
-    if data.name.startswith("sample") and config.fit and bool(data.train) != bool(data.val) and path is None:
-        raise InputError(
-            "Give both data.train and data.val, or name with data= the data set that has the other."
-        )
-    sources = {"validation": find(data.split, data.val)}
-    if config.fit:
-        sources["train"] = find("train", data.train)
-    if config.snapshots.questions:
-        sources["probe"] = file_source(Path(config.snapshots.questions))
-    return sources
-
-
-def _corpora(config: TrainConfig) -> dict[str, Source]:
-    """A folder laid out as CMCL's, or single files."""
-    data, predictor = config.data, config.predictor
-    files = {"train": data.train, "validation": data.val, "pretrain": predictor.pretrain}
-    if data.path and Path(data.path).is_dir():
-        for role, name in {"train": "train.csv", "validation": "valid.csv", "pretrain": "provo.csv"}.items():
-            if files[role] is None and Path(data.path, name).exists():
-                files[role] = str(Path(data.path, name))
-    elif data.path:
-        files["train"] = files["train"] or data.path
-    if not files["train" if config.fit else "validation"]:
-        raise InputError(
-            "data=cmcl needs data.path=FOLDER, with the CMCL 2021 files train.csv, valid.csv and provo.csv "
-            "(github.com/SPOClab-ca/cmcl-shared-task), or any word table as data.train=FILE."
-        )
-    unused = {"pretrain"} if not predictor.pretrain_epochs else set()
-    unused |= set() if config.fit else {"train", "pretrain"}
-    return {role: Source(Path(file)) for role, file in files.items() if file and role not in unused}

@@ -1,5 +1,7 @@
 """A trained run or any supported model, ready to answer questions and to show its attention."""
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -8,26 +10,35 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from callbacks.scoring import require_numbers
 from configs.errors import InputError
+from configs.schema.execution import TrainerConfig
 from configs.schema.train import GazeConfig, MaskConfig, Missing, ModelConfig, Task, TrainConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question, QuestionSet
+from datamodules.corpora.runs import RECORD, read_record
 from datamodules.corpora.snapshots import Probe
 from datamodules.dataset import Dataset
+from datamodules.layouts import Layout
 from datamodules.loaders import EvaluationRounds, Share
 from datamodules.preparation import Preparation
 from datamodules.sentences import Sentences
 from experiments.compose import model_name
 from experiments.console import quieten_libraries
-from experiments.gaze_sources import GazePredictor, gaze_source, stored_gaze
-from experiments.own_hooks import hook_class
+from experiments.gaze_sources import gaze_source, lexical_baseline, stored_gaze
+from experiments.memory import if_out_of_memory
+from experiments.own_hooks import hook_checksum, hook_class
 from lightning_modules import hardware
 from lightning_modules.gaze import GazeModule
 from lightning_modules.model_files import ModelFiles
 from lightning_modules.models import Pretrained
 from lightning_modules.probing import describe_probe, probed_rows, token_maps, word_attention
 from lightning_modules.task import Outputs, TaskModule
+
+log = logging.getLogger(__name__)
+
+MEMORY_ADVICE = "Close other programs that use it, or give fewer questions at a time."
 
 
 @dataclass(frozen=True)
@@ -49,12 +60,7 @@ class Reader:
             raise InputError(
                 f"{name} has not been trained to answer questions. Name a run folder or a QA model."
             )
-        layout = self.pretrained.layout(self.config)
-        if odd := next(
-            (q for q in found.questions if not (q.text or q.options) or not layout.accepts(q)), None
-        ):
-            needs = "needs options" if task == Task.choice else "takes a question without options"
-            raise InputError(f"{name} {needs}, unlike question {odd.id}.")
+        _check_questions(found.questions, self.pretrained.layout(self.config), name)
         if not found.questions:
             return {}
         dataset = self._dataset(found, self.biased)
@@ -64,7 +70,8 @@ class Reader:
         """The passages' words, and their CLS attention as [words, layers, heads] with the bias off."""
         dataset = self._dataset(QuestionSet(list(questions)), biased=False)
         probe = describe_probe(dataset, biased=False)
-        return probe, word_attention(self.module, dataset, probe, self._share)
+        with if_out_of_memory(MEMORY_ADVICE):
+            return probe, word_attention(self.module, dataset, probe, self._share)
 
     def attention_maps(self, question: Question, biased: bool) -> tuple[list[str], NDArray[np.float32]]:
         """One input's tokens, and its attention as [layers, heads, queries, keys]."""
@@ -76,13 +83,10 @@ class Reader:
     def gaze(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """For a gaze predictor: [all words, 5], the CMCL measures of the texts' words."""
         assert isinstance(self.module, GazeModule)
-        lexical = (
-            GazePredictor(weights=self.config.gaze.weights).lexical if self.config.predictor.lexical else None
-        )
         unknown = np.full((sum(map(len, texts)), len(CMCL_MEASURES)), np.nan, np.float32)
         passages = [Passage.from_words(str(index), words) for index, words in enumerate(texts)]
         layout = self.pretrained.layout(self.config)
-        sentences = Sentences.build(passages, unknown, layout, lexical.predict if lexical else None)
+        sentences = Sentences.build(passages, unknown, layout, lexical_baseline(self.config))
         return self.module.word_values(self._infer(sentences), sentences)
 
     @property
@@ -92,7 +96,9 @@ class Reader:
         )
 
     def _infer(self, dataset: Dataset) -> Outputs:
-        return self.module.infer(chain.from_iterable(EvaluationRounds(dataset, self._share)))
+        with if_out_of_memory(MEMORY_ADVICE):
+            outputs = self.module.infer(chain.from_iterable(EvaluationRounds(dataset, self._share)))
+        return require_numbers(outputs)
 
     def _dataset(self, found: QuestionSet, biased: bool) -> Dataset:
         if biased and self.module.guidance.hook is None:
@@ -131,11 +137,10 @@ def load_reader(
         precision: As `trainer.precision`.
     """
     quieten_libraries()
-    if step is not None and not (source := Path(source, "snapshots", f"model-{step:06d}")).is_dir():
-        raise InputError(f"There is no {source}. Weights are kept only with snapshots.weights=true.")
-    pretrained = Pretrained(
-        ModelFiles.find(str(source) if Path(source).is_dir() else model_name(str(source)))
-    )
+    folder = Path(source).expanduser()
+    if step is not None:
+        source = _snapshot_model(folder, step)
+    pretrained = Pretrained(ModelFiles.find(str(source) if folder.is_dir() else model_name(str(source))))
     if (config := pretrained.files.stored_config()) is None:
         config = TrainConfig(max_length=min(pretrained.longest_input, 512))
     else:
@@ -147,11 +152,42 @@ def load_reader(
     config.max_length = max_length or config.max_length
     if hook is not None and hook != config.mask._target_:
         raise InputError(f"{source} was not trained with the hook {hook}.")
+    if hook is not None and (folder / RECORD).exists():
+        trained_with = read_record(folder / RECORD)["settings"].get("mask.content", "")
+        if not hook_checksum(hook).startswith(trained_with):
+            log.warning(
+                "The file of %s has changed since %s was trained, so its bias may differ.", hook, source
+            )
     built = replace(
         config, seed=seed, model=ModelConfig(random_weights=random_weights), gaze=GazeConfig(name="lexical")
     )
     if config.mask._target_ and hook is None:
         built.mask = MaskConfig()
     module = pretrained.module(built, hook_class(hook)).to(hardware.choose_device()).eval()
-    module.compute_dtype = hardware.compute_dtype(module.device, precision)
+    module.compute_dtype = hardware.compute_dtype(module.device, TrainerConfig(precision=precision).precision)
     return Reader(pretrained, module, config)
+
+
+def _snapshot_model(run: Path, step: int) -> Path:
+    kept = {
+        int(path.name.partition("-")[2]): path for path in sorted(run.glob("snapshots/model-[0-9]*[0-9]"))
+    }
+    if step not in kept:
+        steps = ", ".join(map(str, kept))
+        remedy = f"Choose from: {steps}." if kept else "Only a run with snapshots.weights=true keeps them."
+        raise InputError(f"{run} has no weights for step {step}. {remedy}")
+    return kept[step]
+
+
+def _check_questions(questions: Sequence[Question], layout: Layout, name: str) -> None:
+    """Questions made in Python or on the command line have passed through no file reader."""
+    uses = Counter(question.id for question in questions)
+    for question in questions:
+        if uses[question.id] > 1:
+            raise InputError(f"The question id {question.id} is used twice. Give each question its own.")
+        if layout.inputs_compete and len(question.options) < 2:
+            raise InputError(
+                f"{name} needs options, two or more as in options=[red,green], unlike question {question.id}."
+            )
+        if not layout.inputs_compete and (question.options or not question.text):
+            raise InputError(f"{name} takes a question without options, unlike question {question.id}.")

@@ -1,9 +1,38 @@
 """The options of `analyze.py answer`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from configs.schema.checks import require
-from configs.schema.gaze import GazeConfig
+from configs.schema.gaze import GazeConfig, Missing, QuestionWords
+
+SOURCES = "auto", "lexical", "measured", "roberta"
+
+
+@dataclass(kw_only=True)
+class GazeChanges(GazeConfig):
+    """The keys of `train.py`, with no defaults: what is not given stays as the run had it."""
+
+    name: str = "auto"
+    """Another gaze source than the run's own. Each `gaze.` key that is not given stays as the run had it."""
+    correct_only: bool | None = None  # type: ignore[assignment]
+    skips_as_zero: bool | None = None  # type: ignore[assignment]
+    first_pass_only: bool | None = None  # type: ignore[assignment]
+    missing: Missing | None = None  # type: ignore[assignment]
+    questions: QuestionWords | None = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        require(self.name in SOURCES, f"Unknown gaze '{self.name}'. Choose from: {', '.join(SOURCES)}.")
+        super().__post_init__()
+
+    def applied_to(self, own: GazeConfig) -> GazeConfig:
+        """A new source drops what described the run's files, and keeps how their gaze was treated."""
+        given = {key: value for key, value in vars(self).items() if value not in (None, [], {})}
+        if self.name == "auto":
+            del given["name"]
+        dropped: dict = {"checkpoint": []} if self.name == "lexical" else {}
+        if self.path or self.name not in ("auto", "measured"):
+            dropped |= {"path": [], "columns": {}, "condition": None, "text": None, "unit": None}
+        return replace(own, **dropped | given)
 
 
 @dataclass(kw_only=True)
@@ -22,7 +51,7 @@ class AnswerConfig:
     """A new JSON file for the answers, by question id. By default they are printed."""
     hook: str | None = None
     """For a run that was trained with a hook of one's own: that class, which is then imported."""
-    gaze: GazeConfig = field(default_factory=GazeConfig)
+    gaze: GazeChanges = field(default_factory=GazeChanges)
 
     def __post_init__(self) -> None:
         typed = [bool(text and text.strip()) for text in (self.passage, self.question)]

@@ -1,12 +1,10 @@
 """`analyze.py answer`: answer new questions with a trained run."""
 
 import json
-from dataclasses import asdict, replace
 from pathlib import Path
 
 from configs.errors import InputError
 from configs.schema.answer import AnswerConfig
-from configs.schema.train import GazeConfig
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.qa import read_questions
 from datamodules.corpora.questions import Question, QuestionSet
@@ -15,10 +13,11 @@ from experiments.console import console, print_table
 
 
 def run(config: AnswerConfig) -> None:
-    if config.out and Path(config.out).exists():
-        raise InputError(f"{config.out} exists. Name a new file, or delete it.")
+    out = Path(config.out).expanduser() if config.out else None
+    if out and out.exists():
+        raise InputError(f"{out} exists. Name a new file, or delete it.")
     if config.questions:
-        found = read_questions(Path(config.questions), answers_required=False)
+        found = read_questions(Path(config.questions).expanduser(), answers_required=False)
     else:
         passage = Passage("passage", config.passage or "")
         found = QuestionSet(
@@ -28,14 +27,11 @@ def run(config: AnswerConfig) -> None:
     from experiments.reader import load_reader
 
     reader = load_reader(config.run, hook=config.hook)
-    defaults = asdict(GazeConfig())
-    changed = {key: value for key, value in asdict(config.gaze).items() if value != defaults[key]}
-    kept = GazeConfig(weights=reader.config.gaze.weights) if "name" in changed else reader.config.gaze
-    reader.config.gaze = replace(kept, **changed)
+    reader.config.gaze = config.gaze.applied_to(reader.config.gaze)
     answers = reader.answer(found)
-    if config.out:
-        write_text(Path(config.out), json.dumps(answers, indent=1, ensure_ascii=False) + "\n")
-        console.print(f"Wrote {len(answers):,} answers to {config.out}.", soft_wrap=True)
+    if out:
+        write_text(out, json.dumps(answers, indent=1, ensure_ascii=False) + "\n")
+        console.print(f"Wrote {len(answers):,} answers to {out}.", soft_wrap=True)
     elif config.questions:
         print_table(
             ("Id", "Question", "Answer"),

@@ -1,16 +1,21 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from safetensors.torch import save_file
 
 from configs.errors import InputError
 from configs.schema.answer import AnswerConfig
+from configs.schema.gaze import GazeConfig
 from configs.schema.predict import PredictConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.corpora.qa import locate
 from datamodules.corpora.snapshots import load_snapshots
+from experiments import predictor_data
 from experiments.commands import answer, predict
 from experiments.gaze_sources import GazePredictor
 from experiments.options import parse
@@ -46,7 +51,78 @@ def test_the_answer_command(train, tmp_path, capsys):
         answer.run(parse(AnswerConfig, arguments))
 
 
-def test_a_runs_own_hook_is_imported_only_when_named(train, sample, tmp_path, monkeypatch):
+@pytest.fixture
+def measured_run(train, tmp_path, monkeypatch):
+    """Trained from relative paths, on a fixation report whose gaze is made up."""
+    monkeypatch.chdir(tmp_path)
+    row = {"id": "q", "context": "Die Fähre legt mittags ab", "question": "Wann?", "answers": ["mittags"]}
+    (tmp_path / "q.json").write_text(json.dumps([row]))
+    (tmp_path / "text.txt").write_text(row["context"])
+    (tmp_path / "fixations.csv").write_text(
+        "RECORDING_SESSION_LABEL,TRIAL_INDEX,CURRENT_FIX_INTEREST_AREA_ID,CURRENT_FIX_INTEREST_AREA_LABEL,"
+        "CURRENT_FIX_INDEX,CURRENT_FIX_DURATION\nr,1,2,Fähre,1,200\nr,1,4,mittags,2,300\n"
+    )
+    files = "data.train=q.json", "data.val=q.json", "gaze.path=fixations.csv", "gaze.text=text.txt"
+    return train("data=squad", "mask=standard_trt", "gaze.questions=flat", *files)
+
+
+def test_a_run_finds_its_gaze_from_another_folder(measured_run, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(measured_run)
+    capsys.readouterr()
+    answer.run(parse(AnswerConfig, ["run=.", f"questions={tmp_path / 'q.json'}", "out=answers.json"]))
+    assert (measured_run / "answers.json").read_text() == (measured_run / "predictions.json").read_text()
+
+
+def test_new_gaze_is_treated_as_the_run_treated_its_own(measured_run, tmp_path, capsys):
+    (tmp_path / "new.csv").write_text("passage,word_index,word,trt\np,0,Паром,200\np,1,отходит,300\n")
+    arguments = [f"run={measured_run}", "passage=Паром отходит", "question=Что отходит?", "gaze.path=new.csv"]
+    capsys.readouterr()
+    answer.run(parse(AnswerConfig, arguments))
+    assert capsys.readouterr().out.strip() in "Паром отходит"
+    with pytest.raises(InputError, match="not in the Latin alphabet"):
+        answer.run(parse(AnswerConfig, [*arguments, "gaze.questions=predicted"]))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("gaze.missing=error", {"missing": "error"}),
+        ("gaze.skips_as_zero=true", {"skips_as_zero": True}),
+        ("gaze.path=new.csv", {"path": ["new.csv"], "condition": None}),
+        ("gaze=lexical", {"name": "lexical", "path": [], "condition": None, "checkpoint": []}),
+    ],
+)
+def test_only_the_gaze_keys_that_are_given_change(given, expected):
+    own = GazeConfig(
+        path=["old.csv"], condition="first", checkpoint=["run"], missing="predict", skips_as_zero=False
+    )
+    changes = parse(AnswerConfig, ["run=run", "questions=q.json", given]).gaze
+    assert changes.applied_to(own) == replace(own, **expected)
+
+
+def test_questions_that_cannot_be_answered_are_named(train, sample):
+    reader, question = load_reader(train("data=sample_choice")), sample["choice"][0]
+    with pytest.raises(InputError, match="two or more"):
+        reader.answer([replace(question, options=("dawn,noon",), label=None)])
+    with pytest.raises(InputError, match="used twice"):
+        reader.answer([question, question])
+    reader.module.head.weight.data.fill_(np.nan)
+    with pytest.raises(InputError, match="outputs are NaN"):
+        reader.answer([question])
+    reader.module.infer = lambda batches: torch.empty(2**60, dtype=torch.uint8)
+    with pytest.raises(InputError, match="Out of memory"):
+        reader.answer([question])
+
+
+def test_a_step_is_found_under_the_home_folder_or_the_kept_ones_are_listed(train, tmp_path, monkeypatch):
+    train(f"run_dir={tmp_path / 'run'}", "snapshots.weights=true")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert load_reader("~/run", step=1, precision="32").pretrained.files.name.endswith("model-000001")
+    with pytest.raises(InputError, match="Choose from: 0, 1, 6"):
+        load_reader("~/run", step=2)
+
+
+def test_a_runs_own_hook_is_imported_only_when_named(train, sample, tmp_path, monkeypatch, messages):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "flat_hook.py").write_text(
@@ -59,6 +135,14 @@ def test_a_runs_own_hook_is_imported_only_when_named(train, sample, tmp_path, mo
     with pytest.raises(InputError, match=r"add hook=flat_hook\.Flat"):
         load_reader(run).answer(sample["span"])
     assert len(load_reader(run, hook="flat_hook.Flat").answer(sample["span"])) == 3
+
+    assert "has changed" not in messages()
+    (tmp_path / "flat_hook.py").write_text("# Edited")
+    load_reader(run, hook="flat_hook.Flat")
+    assert "has changed since" in messages()
+    save_file({"guidance.hook.gone": torch.ones(1)}, run / "model/task.safetensors")
+    with pytest.raises(InputError, match=r"guidance\.hook\.gone that does not fit"):
+        load_reader(run, hook="flat_hook.Flat")
 
 
 def test_a_newer_format_is_refused(train):
@@ -95,6 +179,23 @@ def test_a_predictor_learns_any_word_table_and_reports_its_true_error(train, mad
         2,
         pytest.approx(abs(predicted - table["trt"]).mean(), rel=1e-4),
     )
+
+
+def test_a_predictor_for_another_language_refuses_english(train, made_up_gaze, tmp_path, monkeypatch):
+    german = "data.language=de", "predictor.lexical=false"
+    with pytest.raises(InputError, match="'en' than 'de'"):
+        train(*made_up_gaze, *german)
+    words = "Die Fähre legt mittags ab, weil der Kapitän noch frühstücken möchte.".split()
+    rows = [(p, index, word, 40 * len(word)) for p in range(5) for index, word in enumerate(words[p:])]
+    pd.DataFrame(rows, columns=["passage", "word_index", "word", "trt"]).to_csv(
+        tmp_path / "gaze.csv", index=False
+    )
+    reads, read = [], predictor_data.read_one_condition
+    monkeypatch.setattr(predictor_data, "read_one_condition", lambda *a: reads.append(a) or read(*a))
+    run = train(*made_up_gaze, *german)
+    assert (len(reads), len(GazePredictor([str(run)]).predict([words]))) == (1, len(words))
+    with pytest.raises(InputError, match="knows only the language 'de'"):
+        train("mask=standard_trt", f"gaze.checkpoint={run}")
 
 
 def test_predictors_are_averaged_cover_long_text_and_travel_with_the_run(

@@ -25,8 +25,10 @@ class LayerCall:
     """What one layer's attention needs beyond its queries, keys and values."""
 
     batch: Batch
+    mask: Tensor
+    """This layer's part of `key_masks`."""
     bias: Tensor | None = None
-    """[heads, inputs, length], in logits."""
+    """[heads, inputs, length], unrounded, for the observer."""
     keys_and_values: Callable[[nn.Module], list[Tensor]] | None = None
     """Set when the layer is given the CLS tokens alone: projects all the tokens."""
     observer: Observer | None = None
@@ -58,19 +60,17 @@ def attend(
 def one_by_one(
     query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
 ) -> Tensor:
-    """For a CPU, where an input's scores fit in the cache and padding would only add work."""
+    """For a CPU, where padding would only add work."""
     keys = [slice(*ends) for ends in pairwise(accumulate(call.batch.lengths, initial=0))]
     queries = [slice(index, index + 1) for index in range(len(keys))] if call.keys_and_values else keys
-    bias = nn.functional.pad(_mask(call, query.dtype), (0, MULTIPLE), value=-torch.inf)
-    return ByInput.apply(query, key, value, bias, list(zip(queries, keys, strict=True)), scaling, rate)
+    return ByInput.apply(query, key, value, call.mask, list(zip(queries, keys, strict=True)), scaling, rate)
 
 
 def all_at_once(
     query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
 ) -> Tensor:
     """For a GPU, where one fused kernel over padded inputs beats many small ones."""
-    batch = call.batch
-    mask = _mask(call, query.dtype)
+    batch, mask = call.batch, call.mask[..., : call.batch.present.shape[1]]
     grids = query[:, None] if call.keys_and_values else batch.pad(query), batch.pad(key), batch.pad(value)
     q, k, v = (grid.transpose(1, 2) for grid in grids)
     # Flash attention takes no bias, and cuDNN's would compile anew for each input length.
@@ -79,11 +79,15 @@ def all_at_once(
     return output[:, 0] if call.keys_and_values else batch.unpad(output)
 
 
-def _mask(call: LayerCall, dtype: torch.dtype) -> Tensor:
-    """[inputs, heads or 1, 1, length]: the bias, and minus infinity for padding."""
-    present = call.batch.present[:, None, None]
-    bias = present.new_zeros((), dtype=dtype) if call.bias is None else call.bias.transpose(0, 1)[:, :, None]
-    return torch.where(present, bias.to(dtype), -torch.inf)
+def key_masks(batch: Batch, bias: Tensor | None, dtype: torch.dtype) -> Tensor:
+    """[layers, inputs, heads, 1, rounded length]: the bias, and minus infinity past each input's end.
+
+    Without a bias it has one layer and one head. A GPU's kernel would copy rows of an unrounded length.
+    """
+    present = batch.present[None, :, None, None]
+    logits = present.new_zeros((), dtype=dtype) if bias is None else bias.transpose(1, 2)[:, :, :, None]
+    masks = torch.where(present, logits.to(dtype), -torch.inf).contiguous()
+    return nn.functional.pad(masks, (0, -present.shape[-1] % MULTIPLE), value=-torch.inf)
 
 
 def cls_logits(batch: Batch, query: Tensor, key: Tensor, scaling: float, bias: Tensor | None) -> Tensor:

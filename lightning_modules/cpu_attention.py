@@ -15,7 +15,7 @@ MULTIPLE = 16
 class ByInput(torch.autograd.Function):
     """Queries, keys and values are [rows, heads, size]; `spans` has each input's query rows and key rows.
 
-    `bias` is [inputs, heads, 1, length + MULTIPLE], and minus infinity past an input's end. The backward pass
+    `bias` is [inputs, heads, 1, rounded length], and minus infinity past an input's end. The backward pass
     is written out, because autograd's would keep twice as much and copy each part several times.
     """
 

@@ -13,10 +13,10 @@ from datamodules.batch import Batch
 from lightning_modules import attention
 from lightning_modules.dropout import Dropout
 from lightning_modules.families import family_of
-from lightning_modules.linear import Linear
+from lightning_modules.linear import Linear, product_dtype
 
 CPU_ROW_MULTIPLE = 16
-"""Spare rows round the tokens up to this: oneDNN is a third slower on some odd counts."""
+"""Spare rows round the tokens up to this: oneDNN builds new kernels for every count."""
 
 
 class Encoder(nn.Module):
@@ -55,16 +55,13 @@ class Encoder(nn.Module):
         """
         positions = batch.positions + self.first_position
         hidden = self.family.embed(self.model, batch.ids[None], batch.types[None], positions[None])
-        if torch.is_autocast_enabled(device := hidden.device.type):
-            hidden = hidden.to(
-                torch.get_autocast_dtype(device)
-            )  # Or each linear layer would make its own copy.
         if hidden.is_cpu:
             hidden = nn.functional.pad(hidden, (0, 0, 0, -len(positions) % CPU_ROW_MULTIPLE))
-        biases = [None] * len(self.layers) if bias is None else bias.unbind()
-        for depth, (layer, layer_bias) in enumerate(zip(self.layers, biases, strict=True), start=1):
-            call = attention.LayerCall(batch, layer_bias, observer=observer)
-            if cls_only and depth == len(self.layers):
+        masks = attention.key_masks(batch, bias, product_dtype(hidden)).unbind()
+        for depth, layer in enumerate(self.layers):
+            mask, own_bias = (masks[0], None) if bias is None else (masks[depth], bias[depth])
+            call = attention.LayerCall(batch, mask, own_bias, observer=observer)
+            if cls_only and depth == len(self.layers) - 1:
                 call.keys_and_values = partial(self._keys_and_values, hidden)
                 hidden = hidden[:, batch.starts]
             hidden = layer(hidden, call=call)

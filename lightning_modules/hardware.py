@@ -9,8 +9,8 @@ from configs.errors import InputError
 from lightning_modules.encoder import Encoder
 
 CPU_TRAINING_TOKENS = 4096
-CPU_EVALUATION_TOKENS = 2048
-"""More at once is slower on a CPU, as the activations leave its cache."""
+CPU_EVALUATION_TOKENS = 8192
+"""More at once would only take more memory."""
 GPU_EVALUATION_TOKENS = 32768
 BYTES_PER_WEIGHT = 24
 """The weight, its gradient, AdamW's two moments, half-precision copies and DDP's bucket."""

@@ -23,9 +23,15 @@ class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not (input.is_cpu and HAS_ONEDNN):
             return super().forward(input)
-        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else input.dtype
+        dtype = product_dtype(input)
         rows = _Product.apply(input.flatten(0, -2).to(dtype), self.weight.to(dtype), self.bias.to(dtype))
         return rows.unflatten(0, input.shape[:-1])
+
+
+def product_dtype(input: Tensor) -> torch.dtype:
+    """What a linear layer would compute in."""
+    device = input.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else input.dtype
 
 
 class _Product(torch.autograd.Function):

@@ -27,6 +27,10 @@ def everything(dataset):
     return dataset.batch(np.arange(len(dataset.lengths)))
 
 
+def plain_call(batch, dtype):
+    return attention.LayerCall(batch, attention.key_masks(batch, None, dtype)[0])
+
+
 def stock_pass(folder, batch, bias):
     """The unchanged model with eager attention on the padded batch, and the bias as a 4D mask."""
     model = transformers.AutoModelForQuestionAnswering.from_pretrained(folder, attn_implementation="eager")
@@ -101,7 +105,7 @@ def test_the_bias_shifts_first_layer_log_attention_by_itself(
         size = value.shape[-1]
         one_hot = torch.eye(len(value), size).to(value)[:, None].expand_as(value)
         biased = kernel(query, key, one_hot, call, scaling, 0.0)
-        plain = kernel(query, key, one_hot, attention.LayerCall(batch), scaling, 0.0)
+        plain = kernel(query, key, one_hot, plain_call(batch, dtype), scaling, 0.0)
     assert query.dtype == dtype
     bias = module.guidance(batch)[0, 0, 0, :size]
     rest = (biased.float().log() - plain.float().log())[: batch.lengths[0]] - bias
@@ -151,7 +155,7 @@ def test_attention_keeps_the_models_dropout_rate(build, sample, device):
     """With uniform attention and values of 1, an output is the kept share of n weights over 1 - rate."""
     batch = build(sample["span"][:1])[1].batch(np.array([0])).to(device)
     zeros = torch.zeros(1, 64, tokens := len(batch.ids), 8, device=device)
-    call = attention.LayerCall(batch)
+    call = plain_call(batch, torch.float32)
     torch.manual_seed(0)
     output, _ = attention.attend(None, zeros, zeros, zeros + 1, None, scaling=1, dropout=0.1, call=call)
     assert output.mean().item() == pytest.approx(1, abs=0.002)

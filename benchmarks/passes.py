@@ -3,7 +3,6 @@
 python -m benchmarks.passes OUT [arguments of train.py]
 """
 
-import json
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ from typing import NamedTuple
 
 import torch
 
+from datamodules.batch import Batch
 from datamodules.loaders import EvaluationRounds, Share, TrainingSteps
 from experiments.compose import compose
 from experiments.datasets import Datasets, prepare
@@ -44,16 +44,28 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-class Parts:
-    """A run's module and data, without a trainer."""
+class Workload:
+    """A run's data."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.config = compose(arguments)
+        self.plan = Plan.of(self.config)
+        self.pretrained = Pretrained(self.plan.model)
+        self.datasets: Datasets = prepare(self.plan, self.pretrained.layout(self.config))
+
+    def batches(self) -> list[Batch]:
+        """Each training step's, in one piece."""
+        steps = TrainingSteps(self.datasets.stages, self.config.batch_size, self.config.seed, Share(2**62))
+        return [batch for (batch,) in steps]
+
+
+class Parts(Workload):
+    """With the module, but without a trainer."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
         hardware.tune_cpu_memory()
-        self.config = compose(arguments)
-        plan = Plan.of(self.config)
-        pretrained = Pretrained(plan.model)
-        self.datasets: Datasets = prepare(plan, pretrained.layout(self.config))
-        self.module: TaskModule = pretrained.module(self.config).to(hardware.choose_device())
+        super().__init__(arguments)
+        self.module: TaskModule = self.pretrained.module(self.config).to(hardware.choose_device())
         self.module.compute_dtype = hardware.compute_dtype(self.module.device)
         budgets = hardware.token_budgets(self.module.encoder, self.module.device, self.module.compute_dtype)
         self.training, self.evaluation = map(Share, budgets)
@@ -70,18 +82,6 @@ class Parts:
             self.optimizer.zero_grad()
 
         return seconds(work)
-
-
-def bias_cost(arguments: Sequence[str]) -> tuple[float, float]:
-    """Seconds a step with the bias and without: each batch is taken both ways, in alternating order."""
-    parts = Parts(arguments)
-    hook = parts.module.guidance.hook
-    times: dict[bool, list[float]] = {True: [], False: []}
-    for number in range(-3, 8):
-        for biased in (bool(number % 2), not number % 2):
-            parts.module.guidance.hook = hook if biased else None
-            times[biased].append(parts.step(abs(number), parts.config.batch_size))
-    return fmean(times[True][3:]), fmean(times[False][3:])
 
 
 def snapshot_cost(arguments: Sequence[str]) -> SnapshotCost:
@@ -106,14 +106,6 @@ def snapshot_cost(arguments: Sequence[str]) -> SnapshotCost:
         (attention + score) * len(whole) / len(some) * config.snapshots.count,
         fmean(step) * config.batch_size / 2 * parts.datasets.steps,
     )
-
-
-def one_question(arguments: Sequence[str], folder: Path) -> Path:
-    """A validation file so small that scoring adds nothing to a timed run."""
-    answer = {"options": ["a", "b"], "answer": "A"} if "data=race" in arguments else {"answers": ["cat"]}
-    path = folder / "question.json"
-    path.write_text(json.dumps([{"id": "q", "context": "The cat sat.", "question": "Who sat?", **answer}]))
-    return path
 
 
 def seconds_to_first_step(arguments: Sequence[str]) -> float:

@@ -1,90 +1,97 @@
 """gazetune beside its peers, on this machine, in one run.
 
-    python -m benchmarks.speed DATA [ROW ...] [steps=N] [arguments of train.py]
+    python -m benchmarks.speed DATA [ROW ...] [steps=N] [peers=stock] [arguments of train.py]
 
 DATA is a folder with gaze_qa/, squad/ and race/. Without a ROW, all are run. Nothing else should be running.
 """
 
-import json
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
-import pandas as pd
 import torch
 
 from benchmarks import passes
-from benchmarks.processes import Finished, hardware, run
+from benchmarks.arithmetic import forward_operations, peak_rate
+from benchmarks.processes import hardware, run
+from benchmarks.turns import STEPS_IN_A_TURN, WARM_UP_TURNS, race, steps_needed
+from datamodules.loaders import EvaluationRounds, Share
 from experiments.console import console, print_table
 
-WARM_UP_STEPS = 4
+RACE_BATCH = 16 if torch.cuda.is_available() else 2
+"""At the paper's 16, the peer's step needs over 40 GB."""
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 Line = tuple[str, str, str, str]
 """The work, our figure, the figure that it is compared with, and their ratio."""
 
 
+def against(work: str, ours: float, theirs: float, peer: str, digits: int = 3) -> Line:
+    return work, f"{ours:.{digits}f} s", f"{theirs:.{digits}f} s {peer}", f"{theirs / ours:.2f}x as fast"
+
+
+def share_of_peak(seconds: float, operations: float, digits: int = 3) -> Line:
+    floor, rate = operations / peak_rate(), f"{peak_rate() / 1e12:.2f} TFLOPS"
+    return f"  its products at {rate}", "", f"{floor:.{digits}f} s", f"{floor / seconds:.0%} of peak"
+
+
 @dataclass
 class Bench:
     data: Path
-    steps: int
+    turns: int
+    peers: list[str]
     extra: list[str]
     scratch: Path
 
-    def arguments(self, model: str, data: str) -> list[str]:
-        # At the papers' batch size, the peer's RACE step needs over 40 GB.
-        batch = 8 if data != "race" else 16 if torch.cuda.is_available() else 2
-        chosen = f"model={model}", f"data={data}", f"data.path={self.data / data}", f"batch_size={batch}"
+    def arguments(self, model: str, data: str, *more: str) -> list[str]:
         return [
-            *chosen,
-            "mask=augmented_trt",
-            "data.limit=2000",
-            "snapshots=none",
-            "logger=none",
+            *(f"model={model}", f"data={data}", f"data.path={self.data / data}", "data.limit=2000"),
+            *("batch_size=8", "mask=augmented_trt", "snapshots=none", "logger=none"),
+            f"trainer.max_steps={steps_needed(self.turns)}",
+            *more,
             *self.extra,
         ]
 
-    def ours(self, *arguments: str) -> tuple[Path, Finished]:
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        return folder, run("train.py", *arguments, f"run_dir={folder}")
+    def ours(self, arguments: list[str]) -> list[str]:
+        return ["-m", "benchmarks.our_training", *arguments, f"run_dir={tempfile.mkdtemp(dir=self.scratch)}"]
 
-    def training(self, model: str, data: str, peers: tuple[str, ...] = ("stock",)) -> Iterator[Line]:
-        """Seconds a step on the same batches, after the first few."""
-        arguments = self.arguments(model, data)
-        arguments += [
-            f"data.val={passes.one_question(arguments, self.scratch)}",
-            "trainer.log_every_n_steps=1",
-        ]
-        arguments += ["gaze.missing=predict"] * (data == "gaze_qa")
-        folder, finished = self.ours(*arguments, f"trainer.max_steps={self.steps}")
-        ours = pd.read_csv(folder / "history.csv")["throughput/seconds_per_step"].tolist()
-        for peer in peers:
-            steps, out = (WARM_UP_STEPS + 2 if peer == "paper" else self.steps), self.scratch / "peer.json"
-            memory = run(
-                "-m", "benchmarks.stock_training", peer, out, *arguments, f"trainer.max_steps={steps}"
-            )
-            # The paper's steps all take the same time, so two stand for the rest.
-            a, b = fmean(ours[WARM_UP_STEPS:]), fmean(json.loads(out.read_text())[WARM_UP_STEPS:])
-            yield f"Step of {model} on {data}", f"{a:.3f} s", f"{b:.3f} s {peer}", f"{b / a:.2f}x as fast"
+    def training(self, *choices: str, peers: tuple[str, ...] = ("stock", "compiled")) -> Iterator[Line]:
+        arguments = self.arguments(*choices)
+        work = passes.Workload(arguments)
+        timed = work.batches()[WARM_UP_TURNS * STEPS_IN_A_TURN : -STEPS_IN_A_TURN]
+        operations = 3 * forward_operations(work.pretrained, timed, work.config.data.task == "choice")
+        title = "Step of {} on {}".format(*choices) + "".join(f", {choice}" for choice in choices[2:])
+        for peer in (peer for peer in peers if peer == "stock" or peer in self.peers):
+            theirs = ["-m", "benchmarks.stock_training", peer, *arguments]
+            a, b = race(self.ours(arguments), theirs, self.turns, every=8 if peer == "paper" else 1)
+            yield against(title if peer == "stock" else "", a.seconds, b.seconds, peer)
             if peer == "stock":
-                a, b = finished.gigabytes, memory.gigabytes
-                yield "  peak host memory", f"{a:.2f} GB", f"{b:.2f} GB stock", f"{a / b:.2f} of it"
+                memory = f"{a.gigabytes:.2f} GB", f"{b.gigabytes:.2f} GB stock"
+                after = [
+                    share_of_peak(a.seconds, operations / len(timed)),
+                    ("  peak memory", *memory, f"{a.gigabytes / b.gigabytes:.2f} of it"),
+                ]
+        yield from after
 
     def evaluation(self) -> Iterator[Line]:
         """From the command to the answers, with nothing cached."""
         dev, out = self.data / "squad" / "dev-v1.1.json", self.scratch / "answers.json"
-        arguments = f"model.name={QA_MODEL}", "fit=false", "data=squad", f"data.val={dev}", "snapshots=none"
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        cache = str(self.scratch / "cache")
-        a = run("train.py", *arguments, "logger=none", f"run_dir={folder}", GAZETUNE_CACHE=cache).seconds
+        arguments = [f"model.name={QA_MODEL}", "fit=false", "data=squad", f"data.val={dev}", "snapshots=none"]
+        arguments += ["logger=none", f"run_dir={self.scratch / 'evaluation'}"]
+        a = run("train.py", *arguments, GAZETUNE_CACHE=str(self.scratch / "cache")).seconds
         b = run("-m", "benchmarks.stock_evaluation", QA_MODEL, dev, out).seconds
-        yield "Answering SQuAD dev", f"{a:.1f} s", f"{b:.1f} s stock", f"{b / a:.2f}x as fast"
+        yield against("Answering SQuAD dev", a, b, "stock", digits=1)
+        work = passes.Workload(arguments)
+        batches = chain.from_iterable(EvaluationRounds(work.datasets.validation, Share(2**16)))
+        yield share_of_peak(a, forward_operations(work.pretrained, batches), digits=1)
 
     def bias(self) -> Iterator[Line]:
-        biased, plain = passes.bias_cost(self.arguments("bert", "gaze_qa"))
+        commands = (self.arguments("bert", "gaze_qa", f"mask={mask}") for mask in ("augmented_trt", "none"))
+        biased, plain = (pace.seconds for pace in race(*map(self.ours, commands), self.turns))
         yield "Step with a bias", f"{biased:.3f} s", f"{plain:.3f} s without", f"{biased / plain - 1:+.1%}"
 
     def snapshots(self) -> Iterator[Line]:
@@ -135,11 +142,11 @@ class Bench:
 
     def rows(self) -> dict[str, Callable[[], Iterator[Line]]]:
         return {
-            "bert": partial(self.training, "bert", "gaze_qa"),
-            "peers": partial(self.training, "bert", "gaze_qa", ("compiled", "paper")),
+            "bert": partial(self.training, "bert", "gaze_qa", peers=("stock", "compiled", "paper")),
             "albert": partial(self.training, "albert", "gaze_qa"),
             "roberta": partial(self.training, "roberta", "squad"),
-            "race": partial(self.training, "bert", "race"),
+            "race": partial(self.training, "bert", "race", f"batch_size={RACE_BATCH}"),
+            "short": partial(self.training, "bert", "race", "max_length=48"),
             "evaluation": self.evaluation,
             "bias": self.bias,
             "snapshots": self.snapshots,
@@ -150,9 +157,12 @@ class Bench:
 
 def main(data: str, *arguments: str) -> None:
     settings = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
-    steps = int(settings.pop("steps", 24))
+    turns = -(-int(settings.pop("steps", 24 * STEPS_IN_A_TURN)) // STEPS_IN_A_TURN)
+    peers = settings.pop("peers", "stock,compiled,paper").split(",")
     with tempfile.TemporaryDirectory() as scratch:
-        rows = Bench(Path(data).resolve(), steps, [*map("=".join, settings.items())], Path(scratch)).rows()
+        rows = Bench(
+            Path(data).resolve(), turns, peers, [*map("=".join, settings.items())], Path(scratch)
+        ).rows()
         names = [argument for argument in arguments if "=" not in argument] or list(rows)
         if unknown := set(names) - set(rows):
             raise SystemExit(f"No row {', '.join(unknown)}. Choose from: {', '.join(rows)}.")

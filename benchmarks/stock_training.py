@@ -1,44 +1,29 @@
 """The peers: Hugging Face's `Trainer` on the batches that gazetune trains on.
 
-    python -m benchmarks.stock_training stock|compiled|paper OUT.json [arguments of train.py]
+    python -m benchmarks.stock_training stock|compiled|paper [arguments of train.py]
 
 `stock` pads each batch to its longest input and uses bf16 where the hardware has it, SDPA and fused AdamW.
 `compiled` adds torch.compile. `paper` pads to `max_length`, in fp32 on a CPU and fp16 on a GPU.
 """
 
-import json
 import sys
 import tempfile
-import time
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor, nn
 
+from benchmarks.passes import Workload
+from benchmarks.turns import Runner
 from configs.schema.train import TrainConfig
 from datamodules.batch import Batch
-from datamodules.loaders import Share, TrainingSteps
-from experiments.compose import compose
-from experiments.datasets import prepare
-from experiments.plan import Plan
 from lightning_modules.guidance import Guidance
 from lightning_modules.hardware import choose_device, compute_dtype
-from lightning_modules.models import Pretrained
 
 
-class Stopwatch(transformers.TrainerCallback):
-    def __init__(self) -> None:
-        self.seconds: list[float] = []
-
-    def on_step_begin(self, *unused: Any, **also_unused: Any) -> None:
-        self.started = time.perf_counter()
-
-    def on_step_end(self, *unused: Any, **also_unused: Any) -> None:
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        self.seconds.append(time.perf_counter() - self.started)
+class TakingTurns(transformers.TrainerCallback):
+    on_step_begin = Runner()
 
 
 class MultipleChoice(nn.Module):
@@ -72,21 +57,20 @@ def padded(batch: Batch, config: TrainConfig, pad_id: int, length: int | None) -
     return inputs | {"start_positions": first, "end_positions": second}
 
 
-def main(peer: str, out: str, *arguments: str) -> None:
-    config = compose(arguments)
-    plan = Plan.of(config)
-    pretrained = Pretrained(plan.model)
-    stages = prepare(plan, pretrained.layout(config)).stages
+def main(peer: str, *arguments: str) -> None:
+    work = Workload(arguments)
+    config, plan, pretrained = work.config, work.plan, work.pretrained
     length = config.max_length if peer == "paper" else None
-    steps = TrainingSteps(stages, config.batch_size, config.seed, Share(tokens=2**62))
-    batches = [padded(batch, config, pretrained.architecture.pad_token_id, length) for (batch,) in steps]
+    batches = [
+        padded(batch, config, pretrained.architecture.pad_token_id, length) for batch in work.batches()
+    ]
 
     auto, options = transformers.AutoModelForQuestionAnswering, {"attn_implementation": "sdpa"}
     if config.model.random_weights:
         model = auto.from_config(pretrained.architecture, **options)
     else:
         model = auto.from_pretrained(plan.model.name, revision=plan.model.revision, **options)
-    device, stopwatch = choose_device(), Stopwatch()
+    device = choose_device()
     with tempfile.TemporaryDirectory() as folder:
         settings = transformers.TrainingArguments(
             folder,
@@ -105,8 +89,9 @@ def main(peer: str, out: str, *arguments: str) -> None:
             report_to="none",
         )
         model = MultipleChoice(model.base_model) if config.data.task == "choice" else model
-        transformers.Trainer(model, settings, lambda items: items[0], batches, callbacks=[stopwatch]).train()
-    Path(out).write_text(json.dumps(stopwatch.seconds))
+        transformers.Trainer(
+            model, settings, lambda items: items[0], batches, callbacks=[TakingTurns()]
+        ).train()
 
 
 if __name__ == "__main__":

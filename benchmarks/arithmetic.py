@@ -1,0 +1,37 @@
+"""How long a piece of work would take if it were nothing but matrix products at the device's best rate."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import torch
+
+from benchmarks.passes import seconds
+from datamodules.batch import Batch
+from lightning_modules.hardware import choose_device, compute_dtype
+from lightning_modules.linear import Linear
+from lightning_modules.models import Pretrained
+
+
+@cache
+def peak_rate() -> float:
+    """Operations a second in one large product, at the best of ten tries."""
+    device = choose_device()
+    size = 8192 if device.type == "cuda" else 3072
+    layer = Linear(size, size, device=device, dtype=compute_dtype(device)).requires_grad_(False)
+    rows = torch.randn(2 * size, size).to(layer.weight)
+    return 4 * size**3 / min(seconds(lambda: layer(rows)) for _ in range(10))
+
+
+def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], cls_only: bool = False) -> float:
+    """In the layers' products, without padding. A training step has three times as many."""
+    model = pretrained.architecture
+    width, inner = model.hidden_size, getattr(model, "intermediate_size", None) or model.hidden_dim
+
+    def layer(queries: int, keys: int) -> int:
+        return 4 * width * (width * (queries + keys) + inner * queries + queries * keys)
+
+    return sum(
+        (model.num_hidden_layers - 1) * layer(length, length) + layer(1 if cls_only else length, length)
+        for batch in batches
+        for length in batch.lengths
+    )

@@ -1,0 +1,91 @@
+"""Training processes that take their steps in turn, so that a machine's changing speed affects all alike."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+
+from benchmarks.processes import ROOT
+
+STEPS_IN_A_TURN = 10 if torch.cuda.is_available() else 1
+"""On a GPU, enough for the host to run ahead of the device."""
+WARM_UP_TURNS = 4
+MARK = "\0turn "
+
+
+class Pace(NamedTuple):
+    seconds: float
+    """For a step."""
+    gigabytes: float
+    """At the peak: on the GPU if there is one."""
+
+
+class Runner:
+    """The training process's side. Call it before each step."""
+
+    def __init__(self) -> None:
+        self.steps, self.started = 0, time.perf_counter()
+
+    def __call__(self, *unused: object, **also_unused: object) -> None:
+        if self.steps % STEPS_IN_A_TURN == 0:
+            peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
+                peak = torch.cuda.max_memory_allocated()
+            pace = Pace((time.perf_counter() - self.started) / STEPS_IN_A_TURN, peak / 1e9)
+            os.write(1, f"\n{MARK}{json.dumps(pace)}\n".encode())
+            if not sys.stdin.readline():
+                os._exit(0)
+            self.started = time.perf_counter()
+        self.steps += 1
+
+
+class _Entrant:
+    def __init__(self, arguments: Sequence[str], stack: ExitStack) -> None:
+        self.errors = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(
+            [sys.executable, *arguments], cwd=ROOT, stdin=pipe, stdout=pipe, stderr=self.errors, text=True
+        )
+        self.process = stack.enter_context(process)
+        stack.callback(process.kill)
+
+    def wait(self) -> Pace:
+        for line in self.process.stdout or ():
+            if line.startswith(MARK):
+                return Pace(*json.loads(line.removeprefix(MARK)))
+        self.errors.seek(0)
+        raise SystemExit(f"{self.process.args} ended early:\n{self.errors.read()[-2000:]}")
+
+    def take_turn(self) -> Pace:
+        print(file=self.process.stdin, flush=True)
+        return self.wait()
+
+
+def steps_needed(turns: int) -> int:
+    return (WARM_UP_TURNS + turns + 1) * STEPS_IN_A_TURN
+
+
+def race(first: Sequence[str], second: Sequence[str], turns: int, every: int = 1) -> list[Pace]:
+    """The pace of two Python commands. A second whose steps are all alike may take only `every`th turn."""
+    with ExitStack() as stack:
+        entrants = [_Entrant(arguments, stack) for arguments in (first, second)]
+        for entrant in entrants:
+            entrant.wait()
+        paces: list[list[Pace]] = [[], []]
+        for turn in range(-WARM_UP_TURNS, turns):
+            both = turn % every == 0 or turn == -1
+            for index in (turn % 2, 1 - turn % 2) if both else (0,):
+                pace = entrants[index].take_turn()
+                if turn >= 0:
+                    paces[index].append(pace)
+    return [Pace(fmean(pace.seconds for pace in own), own[-1].gigabytes) for own in paces]

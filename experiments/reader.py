@@ -111,7 +111,7 @@ class Reader:
         if task == Task.gaze or not (self.module.has_trained_head or self.pretrained.files.stored_config()):
             task = Task.choice if any(question.options for question in found.questions) else Task.span
         gaze = gaze_source(self.config) if biased else None
-        return Preparation(self.pretrained.layout(self.config, task), gaze).questions(found)
+        return Preparation(self.pretrained.layout(self.config, task), gaze).questions(found, "input")
 
 
 def load_reader(
@@ -187,7 +187,7 @@ def _check_questions(questions: Sequence[Question], layout: Layout, name: str) -
             raise InputError(f"The question id {question.id} is used twice. Give each question its own.")
         if layout.inputs_compete and len(question.options) < 2:
             raise InputError(
-                f"{name} needs options, two or more as in options=[red,green], unlike question {question.id}."
+                f"{name} needs options, two or more as in options=[red,green], which '{question.id}' lacks."
             )
         if not layout.inputs_compete and (question.options or not question.text):
-            raise InputError(f"{name} takes a question without options, unlike question {question.id}.")
+            raise InputError(f"{name} takes a question without options, unlike '{question.id}'.")

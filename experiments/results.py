@@ -57,7 +57,10 @@ def _groups(datasets: Datasets) -> dict[str, NDArray[np.bool_]]:
     validation = datasets.validation
     groups: dict[str, NDArray[np.bool_]] = {}
     if (train := datasets.train) is not None:
-        seen = np.isin(validation.passage_keys[validation.chosen], train.passage_keys[train.chosen])
+        # NumPy 2.0's other method overflows on keys this large.
+        seen = np.isin(
+            validation.passage_keys[validation.chosen], train.passage_keys[train.chosen], kind="sort"
+        )
         groups |= {"seen": seen, "unseen": ~seen} if seen.any() else {}
     questions = validation.chosen_questions
     labels = {

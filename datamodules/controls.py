@@ -25,15 +25,12 @@ def rearrange(
     claims = (
         -zipf_frequencies(words, language) if control == Control.frequency else np.array([*map(len, words)])
     )
-    rearranged = []
-    for values, passage, claim in zip(
-        gaze, passages, np.split(claims, np.cumsum([*map(len, gaze)])), strict=False
-    ):
-        ranks = np.lexsort(
-            (_order(passage, 0), claim)
-        ).argsort()  # Ties fall at random, not by position or gaze.
-        rearranged.append(np.sort(values)[ranks])
-    return rearranged
+    own_claims = np.split(claims, np.cumsum([*map(len, gaze)])[:-1])
+    # Ties fall at random, not by position or gaze.
+    return [
+        np.sort(values)[np.lexsort((_order(passage, 0), claim)).argsort()]
+        for values, passage, claim in zip(gaze, passages, own_claims, strict=True)
+    ]
 
 
 def _order(passage: Passage, seed: int) -> NDArray[np.int64]:

@@ -1,7 +1,6 @@
 """From a source of questions to a data set, through the cache."""
 
 import hashlib
-import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from datamodules.cache import Arrays, cached, to_array
+from datamodules.cache import Arrays, cached, from_array, to_array
 from datamodules.corpora.qa import Source
 from datamodules.corpora.qa.sources import SAMPLE
 from datamodules.corpora.questions import Question, QuestionSet
@@ -52,30 +51,27 @@ class Preparation:
         key = [content, limit, type(layout).__name__]
         shape = [layout.tokenizer.checksum, layout.max_length, layout.overlap, keep_questions]
         arrays = cached([key, shape], lambda: self._tokenize(read(), keep_questions))
-        questions = [Question.from_dict(fields) for fields in json.loads(arrays["questions"].tobytes())]
+        questions = [Question.from_dict(fields) for fields in from_array(arrays["questions"])]
         return self._assemble(
-            name, arrays, questions, lambda gaze: cached([key, gaze.key], lambda: self._gaze(read()))
+            name, arrays, questions, lambda gaze: cached([key, gaze.key], lambda: self._gaze(gaze, read()))
         )
 
     def questions(self, found: QuestionSet, name: str = "questions") -> Dataset:
         """Questions that are in memory, in any format. Nothing is cached."""
         return self._assemble(
-            name, self._tokenize(found, False), found.questions, lambda _: self._gaze(found)
+            name, self._tokenize(found, False), found.questions, lambda gaze: self._gaze(gaze, found)
         )
 
     def _tokenize(self, found: QuestionSet, keep_questions: bool) -> Arrays:
         layout = replace(self.layout, repairs=Counter(found.repairs))
         return Inputs.build(found.questions, layout).to_arrays() | {
-            "passage_keys": passage_keys(found.questions),
+            "passage_keys": _passage_keys(found.questions),
             "questions": to_array([asdict(question) for question in found.questions if keep_questions]),
             "repairs": to_array(+layout.repairs),
         }
 
-    def _gaze(self, found: QuestionSet) -> Arrays:
-        assert self.gaze is not None
-        gaze, report = self.gaze.attach(
-            found, [self.layout.prompts(question) for question in found.questions]
-        )
+    def _gaze(self, source: GazeSource, found: QuestionSet) -> Arrays:
+        gaze, report = source.attach(found, [self.layout.prompts(question) for question in found.questions])
         return gaze._asdict() | {"report": to_array(report)}
 
     def _assemble(
@@ -85,11 +81,11 @@ class Preparation:
         questions: Sequence[Question],
         get_gaze: Callable[[GazeSource], Arrays],
     ) -> Dataset:
-        notes = [f"{count:,} {repair}" for repair, count in json.loads(arrays["repairs"].tobytes()).items()]
+        notes = [f"{count:,} {repair}" for repair, count in from_array(arrays["repairs"]).items()]
         chosen, gaze, dropped = np.arange(len(arrays["passage_keys"])), None, {}
         if self.gaze is not None and self.gaze.matters:
             stored = get_gaze(self.gaze)
-            gaze_notes, dropped = json.loads(stored.pop("report").tobytes())
+            gaze_notes, dropped = from_array(stored.pop("report"))
             notes += gaze_notes
             gaze = WordGaze(**stored)
             chosen = np.flatnonzero(gaze.kept)
@@ -103,6 +99,6 @@ class Preparation:
         )
 
 
-def passage_keys(questions: Sequence[Question]) -> NDArray[np.uint64]:
+def _passage_keys(questions: Sequence[Question]) -> NDArray[np.uint64]:
     keys = b"".join(hashlib.sha256(question.passage.text.encode()).digest()[:8] for question in questions)
     return np.frombuffer(keys, np.uint64)

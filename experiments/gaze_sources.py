@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from configs.schema.train import GazeConfig, Task, TrainConfig
-from datamodules.cache import digest
+from datamodules.corpora.storage import digest
 from datamodules.gaze import GazeSource
 from lightning_modules.languages import why_not_in
 from lightning_modules.lexical.predictor import SHIPPED_WEIGHTS, LexicalPredictor

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from configs.schema.train import Task, TrainConfig
-from datamodules.cache import digest
 from datamodules.corpora.eye_tracking import corpus_checksum
 from datamodules.corpora.qa import Source
+from datamodules.corpora.storage import digest
 from datamodules.gaze import GazeSource
 from experiments.gaze_sources import gaze_source
 from experiments.own_hooks import hook_checksum

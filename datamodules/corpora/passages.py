@@ -61,8 +61,9 @@ class Passage:
 
     def words_within(self, spans: Sequence[Span]) -> NDArray[np.bool_]:
         """[words]: whether each word overlaps any of the character spans."""
-        words, others = self.spans, np.array(spans, dtype=np.int64).reshape(-1, 2)
-        return np.any((words[:, :1] < others[:, 1]) & (words[:, 1:] > others[:, 0]), axis=1)
+        words, (starts, ends) = self.spans, np.sort(np.array(spans, dtype=np.int64).reshape(-1, 2).T)
+        # More spans have begun before the word's end than have ended by its start.
+        return np.searchsorted(starts, words[:, 1]) > np.searchsorted(ends, words[:, 0], side="right")
 
 
 def word_spans(text: str) -> NDArray[np.int64]:

@@ -1,33 +1,31 @@
 """Reading a text file."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from configs.errors import InputError
+from datamodules.corpora.limits import PASSAGE_WORDS, PLAIN_BYTES
 from datamodules.corpora.passages import Passage
+from datamodules.corpora.places import at, reading
 
-MAX_BYTES = 64 << 20
 
-
-def read_text(path: Path) -> str:
+def read_lines(path: Path) -> list[str]:
     import ftfy
 
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a text file. Split it.")
-        text = ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
-    except OSError as error:
-        raise InputError(f"Could not read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not plain text. Save it as UTF-8 text.") from error
-    if "\0" in text:
-        raise InputError(f"{path} is not plain text. Save it as UTF-8 text.")
-    return text
+    with reading(path, PLAIN_BYTES):
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := ftfy.guess_bytes(path.read_bytes())[0]):
+                return unicodedata.normalize("NFC", text.replace("\ufeff", "")).splitlines()
+        raise InputError("it is not plain text. Save it as UTF-8 text.")
 
 
 def read_passages(path: Path) -> list[Passage]:
     """The stretches between empty lines, numbered from 1."""
-    texts = [text for text in re.split(r"\n\s*\n", "\n".join(read_text(path).splitlines())) if text.strip()]
-    if not texts:
-        raise InputError(f"{path} holds no words.")
+    texts = [text for text in re.split(r"\n\s*\n", "\n".join(read_lines(path))) if text.strip()]
+    with at(path):
+        if not texts:
+            raise InputError("it holds no words.")
+        PASSAGE_WORDS.check(max(len(text.split(maxsplit=PASSAGE_WORDS.most)) for text in texts))
     return [Passage(str(number), text) for number, text in enumerate(texts, start=1)]

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 
 from configs.errors import InputError
+from datamodules.corpora.limits import ROWS
+from datamodules.corpora.places import at, reading
 from datamodules.corpora.storage import check_format
 
 FORMAT = 1
@@ -88,25 +91,36 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+        with reading(path):
+            content = json.loads(path.read_bytes())
+    except ValueError as error:
         raise InputError(f"Could not read {path}: {error}. {REMEDY}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} does not hold a JSON object. {REMEDY}")
     return content
 
 
+def read_parquet(path: Path) -> pd.DataFrame:
+    with at(path):
+        try:
+            with pyarrow.parquet.ParquetFile(path) as file:
+                ROWS.check(file.metadata.num_rows)
+                table = file.read()
+            table.validate(full=True)
+            return table.replace_schema_metadata().to_pandas()
+        except (OSError, ValueError, pa.ArrowException) as error:
+            raise InputError(f"it is missing or damaged. {REMEDY}") from error
+
+
 def _read_scores(path: Path) -> pd.DataFrame:
-    try:
-        scores = pd.read_parquet(path)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} is missing or damaged. {REMEDY}") from error
+    scores = read_parquet(path)
     if not {"question", "passage"} < set(scores) or scores.empty:
         raise InputError(f"{path} needs rows with a question, a passage and a score. {REMEDY}")
     scores = scores.set_index("question").sort_index()
     values = scores.drop(columns="passage").apply(pd.to_numeric, errors="coerce").astype(float)
     faults = {
         "occurs twice": scores.index.duplicated(),
+        "has no id": scores.index.isna(),
         "has no passage": scores["passage"].isna(),
         "lacks a score": ~np.isfinite(values).all(axis=1),
     }

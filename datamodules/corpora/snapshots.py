@@ -1,6 +1,7 @@
 """The stored form of CLS attention snapshots."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,9 +14,11 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from datamodules.corpora.questions import Question
+from datamodules.corpora.runs import REMEDY, read_json, read_parquet
 from datamodules.corpora.storage import atomic, check_format, write_text
 
 FORMAT = 1
+_REMEDY = "Restore it, or delete it to go on without."
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,12 @@ class Snapshots:
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 check_format(file.metadata()["format"], FORMAT, path)
-                return Snapshot(step, file.get_tensor("attention"), json.loads(file.metadata()["scores"]))
-        except safetensors.SafetensorError as error:
-            raise InputError(
-                f"{path} is damaged ({error}). Restore it, or delete it to go on without."
-            ) from error
+                snapshot = Snapshot(step, file.get_tensor("attention"), json.loads(file.metadata()["scores"]))
+        except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged ({error}). {_REMEDY}") from error
+        if snapshot.attention.ndim != 3 or len(snapshot.attention) != len(self.words):
+            raise InputError(f"{path} was not taken on the {len(self.words):,} words beside it. {_REMEDY}")
+        return snapshot
 
     def __iter__(self) -> Iterator[Snapshot]:
         return map(self.at, self.steps)
@@ -78,15 +82,24 @@ def load_snapshots(run: str | Path) -> Snapshots:
     >>> snapshots.words.assign(attention=last.attention[:, -1].mean(axis=1))  # doctest: +SKIP
     """
     folder = Path(run) / "snapshots"
-    steps = sorted(int(path.stem.removeprefix("step-")) for path in folder.glob("step-*.safetensors"))
-    if not steps:
+    # A file manager's "step-000128 copy.safetensors" is no step.
+    names = (re.fullmatch(r"step-([0-9]+)", path.stem) for path in folder.glob("*.safetensors"))
+    if not (steps := sorted(int(name[1]) for name in names if name)):
         raise InputError(f"{run} holds no snapshots. Name a run folder trained with snapshots=exponential.")
-    stored = json.loads((folder / "probe.json").read_text(encoding="utf-8"))
-    check_format(stored["format"], FORMAT, folder / "probe.json")
-    questions = [Question.from_dict(fields) for fields in stored["questions"]]
-    return Snapshots(
-        folder, Probe(questions, pd.read_parquet(folder / "words.parquet"), stored["biased"]), steps
-    )
+    return Snapshots(folder, _load_probe(folder), steps)
+
+
+def _load_probe(folder: Path) -> Probe:
+    stored, words = read_json(folder / "probe.json"), read_parquet(folder / "words.parquet")
+    try:
+        check_format(stored["format"], FORMAT, folder / "probe.json")
+        probe = Probe([Question.from_dict(fields) for fields in stored["questions"]], words, stored["biased"])
+        expected = [word for question in probe.questions for word in question.passage.words]
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{folder / 'probe.json'} is damaged ({error!r}). {REMEDY}") from error
+    if not {"passage", "word_index", "word", "missing"} <= set(words) or words["word"].tolist() != expected:
+        raise InputError(f"{folder}: words.parquet does not hold the words of probe.json. {REMEDY}")
+    return probe
 
 
 def step_path(folder: Path, step: int) -> Path:

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and naming them by their content."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -54,6 +55,11 @@ def checksum(path: Path) -> str:
         return hashlib.sha256(listing.encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """The SHA-256 of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def check_format(found: object, newest: int, path: Path) -> None:

@@ -16,6 +16,8 @@ from datamodules.corpora.eye_tracking.word_table import (
     present,
 )
 
+_PER_READER = ("reader", "correct", "first_pass_skip")
+
 
 def choose_condition(table: pd.DataFrame, condition: str | None) -> pd.DataFrame:
     """The rows of one condition, whatever its letter case; all rows if none is named."""
@@ -49,7 +51,7 @@ def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame
     """
     table = choose_condition(table if "condition" in table else table.assign(condition=""), options.condition)
     slots = group_numbers(table, [*ITEM, "word_index"])
-    averaged = table.iloc[first_rows(slots)].reset_index(drop=True)
+    averaged = table.iloc[_standing_rows(table, slots)].reset_index(drop=True)
 
     def mean(values: pd.Series, counted: pd.Series | bool = True) -> np.ndarray:
         known = (values.notna() & counted).to_numpy()
@@ -77,4 +79,12 @@ def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame
     return averaged.iloc[order].astype(dict.fromkeys(present(averaged, *TEXTS), str)).reset_index(drop=True)
 
 
-_PER_READER = ("reader", "correct", "first_pass_skip")
+def _standing_rows(table: pd.DataFrame, slots: np.ndarray) -> np.ndarray:
+    """[slots]: the row of the reader who is first by name, so that the order of the rows does not matter."""
+    if "reader" not in table:
+        return first_rows(slots)
+    codes, names = pd.factorize(table["reader"])
+    ranks = np.asarray(names, str).argsort().argsort()[codes]
+    least = np.full(slots.max(initial=-1) + 1, np.iinfo(np.int64).max)
+    np.minimum.at(least, slots, ranks * len(table) + np.arange(len(table)))
+    return least % len(table)

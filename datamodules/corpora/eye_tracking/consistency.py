@@ -8,7 +8,6 @@ import pandas as pd
 from rapidfuzz.distance import Indel
 
 from configs.errors import InputError
-from datamodules.corpora.cells import map_text
 from datamodules.corpora.eye_tracking.joining import MIN_CORPUS_SHARE, carry, join_words, word_key
 from datamodules.corpora.eye_tracking.parsing import fingerprint
 from datamodules.corpora.eye_tracking.word_table import (
@@ -19,6 +18,7 @@ from datamodules.corpora.eye_tracking.word_table import (
     group_numbers,
     present,
 )
+from datamodules.corpora.tables.cells import map_text
 
 Words = tuple[str, ...]
 
@@ -48,6 +48,18 @@ def combine(tables: Mapping[str, pd.DataFrame], repairs: Counter[str]) -> pd.Dat
         return table.set_axis(pd.MultiIndex.from_product([[file], table.index]))
 
     return _stack(list(map(renamed, tables)))
+
+
+def refuse_case_twins(table: pd.DataFrame) -> None:
+    """Names that differ only in letter case may be one that was typed in two ways, or may be two."""
+    for name in present(table, "reader", "condition", "passage"):
+        spellings: dict[str, str] = {}
+        for text in table[name].cat.categories.tolist():
+            if (first := spellings.setdefault(text.casefold(), text)) != text:
+                raise InputError(
+                    f"the {name}s '{first}' and '{text}' differ only in letter case. "
+                    "Spell them alike if they are one, or else rename one."
+                )
 
 
 def separate_questions(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """Read any number of eye-tracking files into one word table."""
 
-import hashlib
-import json
 import os
 import re
 from collections import Counter
@@ -19,7 +17,7 @@ from datamodules.corpora.eye_tracking.averaging import choose_condition, counted
 from datamodules.corpora.eye_tracking.dundee import DUNDEE_NAME, read_dundee
 from datamodules.corpora.eye_tracking.fixations import measure_words
 from datamodules.corpora.eye_tracking.layouts import WORD_TABLE
-from datamodules.corpora.eye_tracking.parsing import complete, name_passages, naming, read_rows
+from datamodules.corpora.eye_tracking.parsing import complete, name_passages, read_rows
 from datamodules.corpora.eye_tracking.placing import Texts
 from datamodules.corpora.eye_tracking.public import PUBLIC, fetch, public_name
 from datamodules.corpora.eye_tracking.word_table import (
@@ -31,7 +29,9 @@ from datamodules.corpora.eye_tracking.word_table import (
     present,
 )
 from datamodules.corpora.eye_tracking.zuco import read_zuco
-from datamodules.corpora.storage import checksum
+from datamodules.corpora.limits import PASSAGE_WORDS, ROWS
+from datamodules.corpora.places import at
+from datamodules.corpora.storage import checksum, digest
 
 READING_RULES = 1
 """Part of the checksum. Raise it when the same files and options come to give another table."""
@@ -64,11 +64,16 @@ def read_corpus(paths: Sequence[str | Path], options: CorpusOptions) -> Corpus:
         raise InputError("No eye-tracking file was named. Give a file, a folder or a corpus's name.")
     repairs: Counter[str] = Counter()
     texts = Texts(Path(options.text).expanduser()) if options.text else None
-    layouts, tables = zip(*(_read_file(file, options, texts, repairs) for file in files), strict=True)
-    table = consistency.combine(dict(zip(_short_names(files), tables, strict=True)), repairs)
-    del tables
-    table = consistency.separate_questions(table)
-    with naming(", ".join(map(str, paths))):
+    place, layouts, tables, rows = ", ".join(map(str, paths)), {}, {}, 0
+    for name, file in zip(_short_names(files), files, strict=True):
+        layouts[name], tables[name] = _read_file(file, options, texts, repairs)
+        with at(place):
+            ROWS.check(rows := rows + len(tables[name]))
+    with at(place):
+        table = consistency.combine(tables, repairs)
+        del tables
+        consistency.refuse_case_twins(table)
+        table = consistency.separate_questions(table)
         if table.empty:
             raise InputError("no word was ever fixated. Check the interest areas, and export it again.")
         table = choose_condition(table, options.condition)
@@ -81,7 +86,7 @@ def read_corpus(paths: Sequence[str | Path], options: CorpusOptions) -> Corpus:
     for name in table.select_dtypes("category"):
         if not np.bincount(table[name].cat.codes, minlength=len(table[name].cat.categories)).all():
             table[name] = table[name].cat.remove_unused_categories()
-    return Corpus(table[present(table, *COLUMNS)], +repairs, tuple(dict.fromkeys(layouts)))
+    return Corpus(table[present(table, *COLUMNS)], +repairs, tuple(dict.fromkeys(layouts.values())))
 
 
 def corpus_checksum(paths: Sequence[str | Path], options: CorpusOptions) -> str:
@@ -92,9 +97,9 @@ def corpus_checksum(paths: Sequence[str | Path], options: CorpusOptions) -> str:
     public = [name for path in paths if (name := public_name(path))]
     files = [file for path in paths if not public_name(path) for file in corpus_files(path)]
     # Names matter where they can become passage ids and readers.
-    names = _short_names(files) if len(files) > 1 else [f.name for f in files if f.suffix in (".mat", ".dat")]
-    content = [READING_RULES, settings, public, names, list(map(checksum, files))]
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    named = [file.name for file in files if file.suffix.lower() in (".mat", ".dat")]
+    names = _short_names(files) if len(files) > 1 else named
+    return digest(READING_RULES, settings, public, names, list(map(checksum, files)))
 
 
 def corpus_files(path: str | Path) -> list[Path]:
@@ -132,12 +137,19 @@ def _read_file(
     else:
         layout, rows = read_rows(path, options.columns)
         name = layout.name
-    with naming(path):
+    with at(path):
         rows = complete(rows, options)
         rows = measure_words(rows, texts, repairs) if "duration" in rows else name_passages(rows, repairs)
+        _check_lengths(rows)
         if name != WORD_TABLE.name and "reader" in rows:
             rows = _drop_lost_trials(rows, repairs)
         return name, _first_pass_only(rows) if options.first_pass_only else rows
+
+
+def _check_lengths(rows: pd.DataFrame) -> None:
+    """Aligning two versions of a passage takes time by the product of their lengths."""
+    if rows["word_index"].nunique() > PASSAGE_WORDS.most:  # Which is quicker to rule out.
+        PASSAGE_WORDS.check(rows.groupby("passage")["word_index"].nunique().max())
 
 
 def _drop_lost_trials(rows: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:

@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from configs.errors import InputError
-from datamodules.corpora.eye_tracking.parsing import from_records, naming
+from datamodules.corpora.eye_tracking.parsing import from_records
+from datamodules.corpora.limits import PLAIN_BYTES
+from datamodules.corpora.places import reading
 
 DUNDEE_NAME = re.compile(r"(?P<reader>s[a-z])(?P<text>\d\d)ma2p\.dat", re.IGNORECASE)
-MAX_BYTES = 16 << 20
 _HEADER = ["WORD", "TEXT", "LINE", "OLEN", "WLEN", "XPOS", "WNUM", "FDUR", "OBLP", "WDLP", "FXNO", "TXFR"]
 _EVENTS = ("*blink", "*off")
 _SKIPPED = -99
@@ -20,11 +21,7 @@ def read_dundee(path: Path, repairs: Counter[str]) -> pd.DataFrame:
     """A row per word, with the whole text as one passage."""
     name = DUNDEE_NAME.fullmatch(path.name.lower())
     assert name, "only files with Dundee's names come here"
-    with naming(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"it is past the limit of {MAX_BYTES:,} bytes for a Dundee file. Check the file."
-            )
+    with reading(path, PLAIN_BYTES):
         words: dict[int, tuple[str, dict[int, int]]] = {}
         for number, line in enumerate(path.read_bytes().splitlines(), 1):
             cells = [cell.decode("latin-1") for cell in line.split()]

@@ -8,13 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from datamodules.corpora.cells import refuse_rows
 from datamodules.corpora.eye_tracking.consistency import drop_duplicates
 from datamodules.corpora.eye_tracking.placing import Texts, place_trials
 from datamodules.corpora.eye_tracking.word_table import group_numbers, present
-from datamodules.corpora.sheets import MAX_ROWS
+from datamodules.corpora.limits import PASSAGE_WORDS, ROWS
+from datamodules.corpora.tables.cells import refuse_rows
 
-MAX_TRIAL_WORDS = 100_000
 COMPUTED = ("trt", "ffd", "gd", "gpt", "nfix", "first_pass_skip")
 OFF_TEXT = -1
 
@@ -54,8 +53,8 @@ def measure_words(fixations: pd.DataFrame, texts: Texts | None, repairs: Counter
             "no column names the passage. Set columns.passage=ITEM, or give the passages with text=FILE."
         )
     refuse_rows(fixations["duration"], fixations["duration"].isna(), "is no duration. Remove the row")
-    ids = fixations["word_index"]
-    refuse_rows(ids, (ids < 0) | (ids > MAX_TRIAL_WORDS), f"is no word number from 0 to {MAX_TRIAL_WORDS:,}")
+    ids, most = fixations["word_index"], PASSAGE_WORDS.most
+    refuse_rows(ids, (ids < 0) | (ids > most), f"is no word number from 0 to the limit of {most:,}")
     key = present(fixations, "reader", "condition", "passage", "trial", "question")
     if "order" in fixations:
         fixations = drop_duplicates(fixations, [*key, "order"], repairs)
@@ -73,12 +72,12 @@ def measure_words(fixations: pd.DataFrame, texts: Texts | None, repairs: Counter
     labels = [
         dict(sorted((i, w) for i, w in zip(ids[r].tolist(), words[r], strict=True) if i >= 0)) for r in trials
     ]
+    ROWS.check(sum(map(max, labels)))  # Before the words up to each highest id are laid out.
     firsts = fixations.iloc[[rows[0] for rows in trials]]
     passages = firsts["passage"].tolist() if "passage" in firsts else [None] * len(trials)
     placed = place_trials(labels, passages, texts, repairs)
     lengths = [len(text) for _, text, _ in placed]
-    if sum(lengths) > MAX_ROWS:
-        raise InputError(f"its trials have more than the limit of {MAX_ROWS:,} words. Export a part of it.")
+    ROWS.check(sum(lengths))
     measures = [
         word_measures(
             [places.get(id, OFF_TEXT) for id in ids[rows].tolist()], durations[rows].tolist(), len(text)

@@ -38,9 +38,6 @@ class WordJoin:
     """How many corpus words joined the same word, ignoring case and punctuation."""
     repairs: Counter[str]
 
-    def sources(self, passage_word: int) -> list[int]:
-        return self.corpus[self.passage == passage_word].tolist()
-
 
 @lru_cache(maxsize=1 << 18)
 def word_key(word: str) -> str:

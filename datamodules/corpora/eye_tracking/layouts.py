@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from configs.errors import InputError
-from datamodules.corpora.cells import map_text, to_flags
 from datamodules.corpora.eye_tracking.word_table import COLUMNS, MEASURES, constant
-from datamodules.corpora.sheets import Sheet
+from datamodules.corpora.tables.cells import map_text, to_flags
+from datamodules.corpora.tables.sheet import Sheet
 
 FIXATION_COLUMNS = ("duration", "order")
 NAMES = (*COLUMNS, "trial", *FIXATION_COLUMNS)
@@ -188,7 +188,7 @@ def recognise(
         if name not in NAMES:
             raise InputError(f"columns.{name} names no column of ours. Choose from: {', '.join(NAMES)}.")
         if not sheet.has(text) and not all(map(sheet.has, text.split("+"))):
-            raise InputError(f"{sheet.path} has no column {text}, for columns.{name}. {sheet.describe()}")
+            raise InputError(f"it has no column {text}, for columns.{name}. {sheet.describe()}")
     options = [(layout, layout.sources(sheet, overrides)) for layout in layouts]
     if fitting := [(layout, sources) for layout, sources in options if not layout.lacks(sources)]:
         # Where the mapping alone makes a layout fit, that layout's habits say nothing about the file.
@@ -199,6 +199,6 @@ def recognise(
     general = [option for option in options if option[0] in (WORD_TABLE, DATA_VIEWER, FIXATION_REPORT)]
     nearest, sources = min(reversed(general), key=lambda option: len(option[0].lacks(option[1])))
     raise InputError(
-        f"{sheet.path} is in no known layout. {sheet.describe()} Read as '{nearest.name}', it still needs: "
+        f"it is in no known layout. {sheet.describe()} Read as '{nearest.name}', it still needs: "
         f"{'; '.join(nearest.lacks(sources))}. Name your own columns, as in columns.trt=NAME."
     )

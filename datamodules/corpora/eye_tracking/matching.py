@@ -7,17 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from rapidfuzz.distance import Indel
 
 from configs.errors import InputError
-from datamodules.corpora.eye_tracking.joining import WordJoin, carry, join_words, word_key
+from datamodules.corpora.eye_tracking.joining import WordJoin, carry, join_words
+from datamodules.corpora.eye_tracking.likeness import find_texts, same_wordings
 from datamodules.corpora.eye_tracking.word_table import UNKNOWN_WORD, present
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question
 
-SAME_TEXT = 0.9
-"""The similarity from which two passages, or two wordings of a question, are taken to be one."""
-_PROBES = 12
 _SQUAD_ID = re.compile("[0-9a-f]{24}")
 
 
@@ -130,7 +127,8 @@ def _candidates(
         if not (siblings and fits(item, siblings[0])):
             unnamed.append(item)
     yield from named
-    found = _find_texts(unnamed, [siblings[0].passage for siblings in by_text.values()])
+    alike = find_texts([item.words for item in unnamed], [asked[0].passage for asked in by_text.values()])
+    found = {item: text for item, text in zip(unnamed, alike, strict=True) if text is not None}
     rivals = Counter(text for item, text in found.items() if not item.question)
     for item, text in found.items():
         uncertain = keyed_by_question or _SQUAD_ID.fullmatch(item.id) or rivals[text] > 1
@@ -149,47 +147,8 @@ def _asked(item: _Item, siblings: list[Question]) -> list[Question]:
     """Of the questions on an item's passage, those that its readers had; all, if the corpus does not say."""
     if not item.question:
         return siblings
-    scores = [_same_wording(item.question, question.text) for question in siblings]
-    return [q for q, score in zip(siblings, scores, strict=True) if not q.text or score == max(scores) > 0]
-
-
-def _same_wording(a: str, b: str) -> float:
-    """Their similarity if only spelling differs, or else 0: one other word can change a question."""
-    ours, theirs = ([key for key in map(word_key, text.split()) if key] for text in (a, b))
-    if "".join(ours) == "".join(theirs):
-        return 1.0
-    slips = len(ours) == len(theirs) and all(
-        x == y
-        or ((x + y).isalpha() and Indel.distance(x, y) <= 2 and Indel.normalized_similarity(x, y) > 0.8)
-        for x, y in zip(ours, theirs, strict=True)
-    )
-    return Indel.normalized_similarity("".join(ours), "".join(theirs)) if slips else 0.0
-
-
-def _find_texts(items: list[_Item], passages: list[Passage]) -> dict[_Item, str]:
-    """The text most like each item. A few word triples of each passage pick the items worth comparing."""
-    keys = {item: list(map(word_key, item.words)) for item in items}
-    index: dict[tuple[str, ...], list[_Item]] = defaultdict(list)
-    for item, own in keys.items():
-        for triple in {tuple(own[i : i + 3]) for i in range(max(len(own) - 2, 1))}:
-            index[triple].append(item)
-    best: dict[_Item, tuple[float, str]] = {}
-    for passage in passages if items else ():
-        words = passage.words
-        starts = range(0, max(len(words) - 2, 1), len(words) // _PROBES + 1)
-        votes = Counter(
-            item for i in starts for item in index.get(tuple(map(word_key, words[i : i + 3])), ())
-        )
-        theirs = list(map(word_key, words)) if votes else []
-        for item, count in votes.items():
-            if count >= len(starts) // 8:
-                unknown = keys[item].count(UNKNOWN_WORD)
-                similarity = 1 - (Indel.distance(keys[item], theirs) - 2 * unknown) / (
-                    len(keys[item]) + len(theirs)
-                )
-                if similarity >= SAME_TEXT and similarity > best.get(item, (0.0, ""))[0]:
-                    best[item] = similarity, passage.text
-    return {item: best[item][1] for item in items if item in best}
+    wordings = same_wordings(item.question, [question.text for question in siblings])
+    return [question for question in siblings if not question.text or question.text in wordings]
 
 
 def _word_rows(averaged: pd.DataFrame, matches: list[tuple[Question, _Item, WordJoin]]) -> pd.DataFrame:

@@ -4,8 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ import pandas as pd
 
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions, TimeUnit
-from datamodules.corpora.cells import map_text, refuse_rows, to_flags, to_numbers
 from datamodules.corpora.eye_tracking.layouts import LAYOUTS, NAMES, Layout, known_columns, recognise
 from datamodules.corpora.eye_tracking.word_table import (
     DURATIONS,
@@ -26,21 +24,15 @@ from datamodules.corpora.eye_tracking.word_table import (
     measures_of,
     present,
 )
+from datamodules.corpora.limits import CELL_CHARACTERS
+from datamodules.corpora.places import at
 from datamodules.corpora.tables import open_table
+from datamodules.corpora.tables.cells import map_text, refuse_rows, refuse_texts, to_flags, to_numbers
 
 MAX_WORD_INDEX = 100_000_000
 PLAUSIBLE_MS = (15, 20_000)
 """Bounds on the median duration. Seconds and CMCL's scale fall below, and microseconds above."""
 _CHOICES = {"source": ("measured", "predicted"), "unit": tuple(TimeUnit)}
-
-
-@contextmanager
-def naming(path: str | Path) -> Iterator[None]:
-    """Put the file's name before any complaint about its rows."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def read_rows(
@@ -50,11 +42,16 @@ def read_rows(
     with open_table(path, known_columns(columns)) as sheet:
         layout, sources = recognise(sheet, columns, layouts)
         found = sheet.read([column for parts in sources.values() for column in parts])
-    with naming(path):
+    with at(path):
         if found.empty:
             raise InputError("there are no rows below the header. Export the file again.")
-        for column in (*sources.get("reader", ()), *sources.get("passage", ())):
-            found[column] = _as_id(found[column])
+        most = CELL_CHARACTERS.most
+        for column in found:
+            problem = f"is past the limit of {most:,} characters. Look for a stray quotation mark"
+            refuse_texts(found[column], found[column].cat.categories.str.len() > most, problem)
+        for name in ("reader", "passage"):
+            for column in sources.get(name, ()):
+                found[column] = _as_id(found[column], name)
         cells = layout.adapt(pd.DataFrame({name: joined(found[parts]) for name, parts in sources.items()}))
         labels = {name: "+".join(sources.get(name, [name])) for name in cells}
         kept = present(cells, *NAMES, "critical_spans")
@@ -63,6 +60,7 @@ def read_rows(
             raise InputError(f"column {labels['word']} is empty. Export the file again with its words.")
         if "duration" not in rows:
             refuse_rows(found[sources["word_index"][0]], rows["word_index"].isna(), "is no word number")
+        _refuse_dittos(rows, labels)
     return layout, _zero_skips(rows) if layout.blank_is_skip else rows
 
 
@@ -135,14 +133,12 @@ def _typed(name: str, cells: pd.Series) -> pd.Series:
             refuse_rows(cells, odd, "is no word number. Count the words of each passage in whole numbers")
         return numbers
     text = map_text(cells, (lambda cell: _tidy(cell).lower()) if name in _CHOICES else _tidy)
-    texts, codes = text.cat.categories, text.cat.codes
+    texts = text.cat.categories
     if name != "question":
-        refuse_rows(text, texts.str.contains("[\r\n]")[codes], "spans rows. Look for a stray quotation mark")
-    if name in ("reader", "passage"):
-        refuse_rows(text, (texts == "")[codes], f"names no {name}. Fill the cell in")
+        refuse_texts(text, texts.str.contains("[\r\n]"), "spans rows. Look for a stray quotation mark")
     if name in _CHOICES:
         unknown = ~texts.isin(["", *_CHOICES[name]])
-        refuse_rows(text, unknown[codes], f"is unknown. Write one of: {', '.join(_CHOICES[name])}")
+        refuse_texts(text, unknown, f"is unknown. Write one of: {', '.join(_CHOICES[name])}")
     return text
 
 
@@ -150,10 +146,27 @@ def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
-def _as_id(column: pd.Series) -> pd.Series:
-    """Some programs save the ids 1, 2, 3 as 1.0, 2.0, 3.0."""
+def _as_id(column: pd.Series, name: str) -> pd.Series:
+    problem = f"names no {name}. Fill the cell in, or remove a row of totals, units or notes"
+    refuse_texts(column, column.cat.categories.str.strip() == "", problem)
+    # Some programs save the ids 1, 2, 3 as 1.0, 2.0, 3.0.
     whole = column.cat.categories.str.fullmatch(r"[0-9]+[.,]0").all()
     return map_text(column, lambda cell: cell[:-2]) if whole else column
+
+
+def _refuse_dittos(rows: pd.DataFrame, labels: Mapping[str, str]) -> None:
+    """Merged cells, or a value typed once for a whole trial, would leave most of the trial without it."""
+    for name in present(rows, "condition", "correct", "question"):
+        blank = rows[name].isna() if name in FLAGS else rows[name] == ""
+        if blank.all() or not blank.any():
+            continue
+        trials = group_numbers(rows, present(rows, "reader", "passage", "trial"))
+        partly = np.isin(trials, trials[~blank])
+        if "duration" not in rows:  # Where words come twice, there were two readings.
+            repeated = pd.MultiIndex.from_arrays([trials, rows["word_index"]]).duplicated()
+            partly &= ~np.isin(trials, trials[repeated])
+        problem = "is empty, unlike other rows of its trial. Fill in every row"
+        refuse_rows(pd.Series("", rows.index, name=labels[name]), blank & partly, problem)
 
 
 def _zero_skips(rows: pd.DataFrame) -> pd.DataFrame:

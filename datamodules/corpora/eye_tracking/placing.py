@@ -8,9 +8,11 @@ from rapidfuzz.distance import Indel
 from configs.errors import InputError
 from datamodules.corpora.eye_tracking.joining import MIN_CORPUS_SHARE, word_key
 from datamodules.corpora.eye_tracking.layouts import LAYOUTS, WORD_LIST
-from datamodules.corpora.eye_tracking.parsing import name_passages, naming, read_rows
+from datamodules.corpora.eye_tracking.likeness import shortlist
+from datamodules.corpora.eye_tracking.parsing import name_passages, read_rows
 from datamodules.corpora.eye_tracking.word_table import UNKNOWN_WORD, present
-from datamodules.corpora.plain_text import read_text
+from datamodules.corpora.places import at
+from datamodules.corpora.plain_text import read_lines
 from datamodules.corpora.tables import open_table
 
 Labels = dict[int, str]
@@ -29,16 +31,20 @@ class Texts:
 
     def find(self, labels: Labels, passage: str | None) -> tuple[str, list[str], int]:
         """The id and words of the text that has most labels in their place, and the id of its first word."""
-        votes = Counter(
-            (number, base)
-            for base in (1, 0)
-            for id, word in labels.items()
-            for number in self._places.get((id - base, word_key(word)), ())
-        )
+        keys = {id: word_key(word) for id, word in labels.items()}
+        votes = {}
+        for base in (1, 0):
+            hits = [hit for id, key in keys.items() if (hit := self._places.get((id - base, key)))]
+            for number in shortlist(hits):
+                votes[number, base] = sum(self._has(number, id - base, key) for id, key in keys.items())
         if not votes:
             raise InputError(f"{self.path} has no passage with '{' '.join(labels.values())[:60]}'. Add it.")
         number, base = max(votes, key=lambda v: (votes[v], self.texts[v[0]][0] == passage, -v[0]))
         return *self.texts[number], base
+
+    def _has(self, number: int, index: int, key: str) -> bool:
+        words = self.texts[number][1]
+        return 0 <= index < len(words) and word_key(words[index]) == key
 
 
 def place_trials(
@@ -98,11 +104,11 @@ def _read_texts(path: Path) -> list[tuple[str, list[str]]]:
     with open_table(path, ("word", "IA_LABEL")) as sheet:
         is_table = len(sheet.header) > 2 and (sheet.has("word") or sheet.has("IA_LABEL"))
     if not is_table and path.suffix.lower() == ".txt":
-        lines = read_text(path).splitlines()
+        lines = read_lines(path)
         return [(str(number), line.split()) for number, line in enumerate(filter(str.strip, lines), 1)]
     layouts = [layout for layout in LAYOUTS if "duration" not in layout.required]
     rows = read_rows(path, {}, [*layouts, WORD_LIST])[1]
-    with naming(path):
+    with at(path):
         rows = name_passages(rows, Counter()).sort_values("word_index", kind="stable")
     trials = (
         rows["word"]

@@ -1,18 +1,20 @@
 """Reading one file of questions, whatever its format."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
 from configs.errors import InputError
+from datamodules.corpora.limits import HELD_BYTES, QUESTIONS
+from datamodules.corpora.places import at, reading
 from datamodules.corpora.qa import race, spreadsheets
+from datamodules.corpora.qa.fields import Row, as_row
 from datamodules.corpora.qa.gaze_qa import read_gaze_qa
 from datamodules.corpora.qa.layouts import json_rows, json_values
-from datamodules.corpora.qa.limits import MAX_QUESTIONS, check_limit, check_size
 from datamodules.corpora.qa.onestop import is_onestop, read_onestop
-from datamodules.corpora.qa.rows import Row, as_row, at, questions_from
+from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionSet
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt")
@@ -23,7 +25,7 @@ def read_questions(path: Path, *, answers_required: bool = True) -> QuestionSet:
     """Read a file in any format of docs/questions.md, or a folder of RACE's .txt files."""
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
-    if suffix in spreadsheets.SUFFIXES:
+    if suffix in spreadsheets.SUFFIXES or (suffix == ".txt" and _has_tabbed_header(path)):
         rows = spreadsheets.spreadsheet_rows(path)  # Its errors name the file already.
         with at(path):
             return questions_from(rows, Counter(), answers_required)
@@ -41,15 +43,10 @@ def read_questions(path: Path, *, answers_required: bool = True) -> QuestionSet:
         raise InputError(f"questions are read from files that end in {', '.join(SUFFIXES)}.")
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Refuse a missing or oversized file, and name the file in each error from the block."""
-    with at(path):
-        try:
-            check_size(path.stat().st_size)
-            yield
-        except OSError as error:
-            raise InputError(f"cannot be read ({error.strerror or error}). Check the path.") from error
+def _has_tabbed_header(path: Path) -> bool:
+    """Excel names its tab-separated text .txt, as RACE does its JSON."""
+    with reading(path), path.open("rb") as file:
+        return re.match(rb"[^{\[]*\w[^{\[]*\t", file.read(1024)) is not None
 
 
 def _read_json(path: Path, answers_required: bool) -> QuestionSet:
@@ -65,13 +62,17 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    from datamodules.corpora.tables.columnar import row_group_sizes
+
     try:
         with pq.ParquetFile(path) as file:
-            check_limit(file.metadata.num_rows, MAX_QUESTIONS, "questions")
-            check_size(sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)))
-            size = 0  # The metadata counts a repeated passage once, so count again as rows are unpacked.
-            for batch in file.iter_batches(batch_size=256):
-                check_size(size := size + batch.nbytes)
+            QUESTIONS.check(file.metadata.num_rows)
+            sizes = row_group_sizes(file.metadata)
+            HELD_BYTES.check(sum(sizes))
+            # Those sizes count a repeated passage once, so count again, in batches that cannot be too large.
+            size, rows = 0, min(256, 1 + HELD_BYTES.most // 4 // max([1, *sizes]))
+            for batch in file.iter_batches(batch_size=rows):
+                HELD_BYTES.check(size := size + batch.nbytes)
                 yield from filter(None, map(as_row, batch.to_pylist()))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"it is damaged or not Parquet ({str(error)[:100]}). Save it again.") from error

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from datamodules.corpora.downloads import Download
-from datamodules.corpora.qa.limits import MAX_QUESTIONS, check_limit, check_size
-from datamodules.corpora.qa.rows import Row, as_row, at, list_in, questions_from, text_in
+from datamodules.corpora.limits import HELD_BYTES, QUESTIONS
+from datamodules.corpora.places import at
+from datamodules.corpora.qa.fields import Row, as_row, list_in, text_in
+from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionGaze, QuestionSet
 
 _FOLDER = "https://raw.githubusercontent.com/SodaFont/EyetrackingAugmentedTransformers/ec86eb5/data"
@@ -89,19 +91,22 @@ def _check_sizes(data: bytes) -> None:
             raise pickle.UnpicklingError("a memo index is out of range")
 
 
+def _rows_of(table: Any) -> list[Row]:
+    QUESTIONS.check(table.num_rows)
+    table.validate(full=True)
+    HELD_BYTES.check(table.nbytes)
+    return table.to_pylist()
+
+
 def _unpickle_rows(path: Path) -> list[Row]:
     data = path.read_bytes()
     try:
         _check_sizes(data)
         dataset = _TableUnpickler(io.BytesIO(data)).load()
-        table = dataset._data.table
-        table.validate(full=True)
-        if dataset._indices is not None:
-            dataset._indices.table.validate(full=True)
-            table = table.take(dataset._indices.table.column(0))
-        check_limit(table.num_rows, MAX_QUESTIONS, "questions")
-        check_size(table.nbytes)
-        return table.to_pylist()
+        rows = _rows_of(dataset._data.table)
+        if dataset._indices is None:
+            return rows
+        return [rows[selected["indices"]] for selected in _rows_of(dataset._indices.table)]
     except InputError:
         raise
     except Exception as error:  # A damaged pickle can raise nearly anything.

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from configs.errors import InputError
-from datamodules.corpora.qa.rows import Row, as_row, at, list_in
+from datamodules.corpora.places import at
+from datamodules.corpora.qa.fields import Row, as_row, list_in, listed
+from datamodules.corpora.qa.rows import PASSAGE_KEYS
 
 _SPACE = re.compile(r"\s*")
 
@@ -32,16 +34,18 @@ def json_rows(values: Iterable[object], repairs: Counter[str]) -> Iterator[Row]:
             if nested := next((key for key in ("data", "paragraphs") if key in row), None):
                 yield from json_rows(list_in(row, nested), repairs)
             elif "qas" in row:
-                yield from _paragraph_rows(row, repairs)
+                yield from _paragraph_rows(row, "qas", repairs)
+            elif any(isinstance(question, dict) for question in listed(row.get("questions"))):
+                yield from _paragraph_rows(row, "questions", repairs)
             elif "questions" in row:
                 yield from _race_rows(row, repairs)
             elif row:
                 yield row
 
 
-def _paragraph_rows(paragraph: Row, repairs: Counter[str]) -> Iterator[Row]:
-    shared = {key: paragraph[key] for key in ("context", "passage_id", "level") if key in paragraph}
-    if not (questions := list_in(paragraph, "qas")):
+def _paragraph_rows(paragraph: Row, key: str, repairs: Counter[str]) -> Iterator[Row]:
+    shared = {name: paragraph[name] for name in (*PASSAGE_KEYS, "passage_id", "level") if name in paragraph}
+    if not (questions := list_in(paragraph, key)):
         repairs["passages without questions dropped"] += 1
     return (shared | as_row(question) for question in questions)
 

@@ -10,7 +10,9 @@ from typing import Any
 from configs.errors import InputError
 from datamodules.corpora.downloads import Download
 from datamodules.corpora.passages import Span
-from datamodules.corpora.qa.rows import ONESTOP_LEVELS, Row, at, questions_from
+from datamodules.corpora.places import at
+from datamodules.corpora.qa.fields import Row
+from datamodules.corpora.qa.rows import ONESTOP_LEVELS, questions_from
 from datamodules.corpora.questions import Question, QuestionSet
 
 RELEASE = Download(
@@ -36,7 +38,7 @@ def read_onestop(document: Any, split: str | None = None) -> QuestionSet:
             held_out = sorted(article["article_id"] for article in articles)[::VALIDATION_EVERY]
             articles = [a for a in articles if (a["article_id"] in held_out) == (split == "validation")]
         rows = [row for article in articles for row in _rows(article)]
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"it departs from the layout of onestop_qa.json ({error!r}). Fetch it again."
         ) from error

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from configs.errors import InputError
+from datamodules.corpora.limits import HELD_BYTES
+from datamodules.corpora.places import at, reading
+from datamodules.corpora.qa.fields import Row
 from datamodules.corpora.qa.layouts import json_rows, json_values
-from datamodules.corpora.qa.limits import check_size
-from datamodules.corpora.qa.rows import Row, at, questions_from
+from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionSet
 
 SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
@@ -24,14 +26,14 @@ def read_folder(folder: Path, answers_required: bool = True) -> QuestionSet:
 
 def read_archive(archive: Path, split: str) -> QuestionSet:
     """Read one split in memory. Nothing is extracted, so no member can write anywhere."""
-    try:
-        with at(archive):
+    with reading(archive):
+        try:
             files = dict(_archive_files(archive, SPLIT_FOLDERS[split]))
             if not files:
                 raise InputError(f"it has no .txt files in a folder named {SPLIT_FOLDERS[split]}.")
             return _questions(files, answers_required=True)
-    except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{archive} is damaged or no .tar.gz ({error}). Download it again.") from error
+        except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"it is damaged or no .tar.gz ({error}). Download it again.") from error
 
 
 def folder_checksum(folder: Path) -> str:
@@ -51,7 +53,7 @@ def _folder_files(folder: Path) -> Iterator[tuple[str, bytes]]:
     size, prefix = 0, len(folder.parts)
     for file in folder.rglob("*"):
         if _is_passage(file.name) and file.is_file():
-            check_size(size := size + file.stat().st_size)
+            HELD_BYTES.check(size := size + file.stat().st_size)
             yield "/".join(file.parts[prefix:]), file.read_bytes()
 
 
@@ -59,13 +61,13 @@ def _archive_files(archive: Path, split_folder: str) -> Iterator[tuple[str, byte
     size = 0
     with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
         for member in tar:
-            check_size(size := size + tarfile.BLOCKSIZE + member.size)
+            HELD_BYTES.check(size := size + tarfile.BLOCKSIZE + member.size)
             wanted = _is_passage(member.name) and split_folder in member.name.split("/")[-3:]
             if wanted and member.isfile() and (file := tar.extractfile(member)):
                 yield member.name, file.read()
         # gzip checks its CRC only at the very end, which tarfile stops short of.
         while stream.read(2**20):
-            check_size(stream.tell())
+            HELD_BYTES.check(stream.tell())
 
 
 def _questions(files: dict[str, bytes], answers_required: bool) -> QuestionSet:

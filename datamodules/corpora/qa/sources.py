@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from configs.errors import InputError
+from datamodules.corpora.places import reading
 from datamodules.corpora.qa import gaze_qa, hub, onestop, race
-from datamodules.corpora.qa.files import SUFFIXES, read_questions, reading
+from datamodules.corpora.qa.files import SUFFIXES, read_questions
 from datamodules.corpora.qa.layouts import json_values
 from datamodules.corpora.qa.rows import ONESTOP_LEVELS, RACE_LEVELS
 from datamodules.corpora.questions import QuestionSet

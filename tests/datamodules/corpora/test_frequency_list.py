@@ -26,6 +26,8 @@ def test_lists_as_people_save_them(tmp_path, text):
     [
         ("1 999 the\n2 99 cat\n", "lists only 0%"),
         ("the\t6,057,853\ncat\t99\nnone\t9\n", "line 1"),
+        ('word,count\nthe,"6,057,853"\ncat,99\nnone,9\n', "line 2.*thousands"),
+        ("the,6,057,853\ncat,3,052\nnone,9\n", "line 2.*thousands"),
         ("the,999\ncat,many\n", "line 2"),
         ("word,count\nthe,\ncat,99\nnone,9\n", "line 2"),
     ],
@@ -40,3 +42,18 @@ def test_the_british_national_corpus(real_data):
     assert 10 ** listed_frequencies(["of"], real_data / "bnc" / "bnc-raw.num") == pytest.approx(
         3052832, rel=1e-3
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_accents_in_any_encoding(tmp_path, encoding):
+    (path := tmp_path / "list").write_text("été\t99\nà\t9\n", encoding)
+    np.testing.assert_allclose(listed_frequencies(["Été", "à"], path), [2, 1])
+
+
+def test_a_damaged_list_is_read_or_named(tmp_path, damaged):
+    for content in damaged(b'word,count\nthe,999\n"cat",99\nnone,9\n'):
+        (path := tmp_path / "list.csv").write_bytes(content)
+        try:
+            assert np.isfinite(listed_frequencies(WORDS, path)).all()
+        except InputError as error:
+            assert "list.csv" in str(error)

@@ -3,14 +3,16 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from configs.errors import InputError
-from datamodules.corpora import separated, sheets
-from datamodules.corpora.cells import to_flags, to_numbers
-from datamodules.corpora.tables import WRITTEN_SUFFIXES, read_table, write_table
+from datamodules.corpora import limits
+from datamodules.corpora.tables import WRITTEN_SUFFIXES, read_table, separated, write_table
+from datamodules.corpora.tables.cells import to_flags, to_numbers
 
 AWKWARD = ["None", "NA", ".", '"', '"a"', "=1+1", "'=1+1", "-", "-2+3", "@x", "'tis", "a,b;c", "café", "007"]
 
@@ -89,7 +91,7 @@ def test_a_workbook_with_notes_a_title_and_a_margin(tmp_path):
     book.save(path := tmp_path / "t.xlsx")
     table = read_table(path, ["n", "word"])
     assert table.to_dict("index") == {4: {"n": "1", "word": "NA"}, 6: {"n": "2.5", "word": "1990"}}
-    book.copy_worksheet(sheet)
+    book.copy_worksheet(sheet)["D3"] = "remarks"
     book.save(path)
     with pytest.raises(InputError, match="sheets data, data Copy"):
         read_table(path, ["n", "word"])
@@ -99,6 +101,7 @@ def test_an_archive_is_read_without_unpacking(tmp_path):
     (folder := tmp_path / "inner").mkdir()
     with zipfile.ZipFile(path := folder / "t.csv.zip", "w") as archive:
         archive.writestr("../t.csv", "n,word\n1,a\n")
+        archive.writestr(".DS_Store", "x")
         archive.writestr("__MACOSX/._t.csv", "x")
     assert read_table(path, ["word"])["word"].tolist() == ["a"]
     assert sorted(tmp_path.rglob("*")) == [folder, path]
@@ -124,7 +127,7 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".parquet", ".xlsx"])
 def test_too_many_rows_are_refused(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(sheets, "MAX_ROWS", 10)
+    monkeypatch.setattr(limits.ROWS, "most", 10)
     write_table(pd.DataFrame({"n": range(11)}), path := tmp_path / f"t{suffix}")
     with pytest.raises(InputError, match="limit of 10 rows"):
         read_table(path, ["n"])
@@ -155,3 +158,26 @@ def test_numbers():
 def test_a_doubtful_number_is_named(cell, message):
     with pytest.raises(InputError, match=f"row 3, column trt: '{cell}' .*{message}"):
         to_numbers(cells("250", cell, "238,5" if "." in cell else "238.5"))
+
+
+def test_a_workbooks_error_cell_is_not_an_empty_one(tmp_path):
+    book = openpyxl.Workbook()
+    for cell in ("trt", 250, "#DIV/0!"):
+        book.active.append([cell])
+    book.save(path := tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="row 3, column trt: '#DIV/0!' is not a number"):
+        to_numbers(read_table(path, ["trt"])["trt"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"use_dictionary": False},
+        {"use_dictionary": False, "column_encoding": {"word": "DELTA_BYTE_ARRAY"}},
+    ],
+)
+def test_parquet_in_any_encoding(tmp_path, options):
+    table = pa.table({"n": [1.0, 2.5, None, 1.0], "word": ["a", None, "", "a"], "none": [None] * 4})
+    pq.write_table(table, path := tmp_path / "t.parquet", row_group_size=3, **options)
+    assert read_table(path).to_numpy().tolist() == [["1", "a", ""], ["2.5", "", ""], ["1", "a", ""]]

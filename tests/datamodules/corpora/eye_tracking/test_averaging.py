@@ -55,3 +55,9 @@ def test_predictions_read_back_as_predictions(tmp_path):
     table = read_corpus([tmp_path / "p.csv"], CorpusOptions()).table
     assert table[list(CMCL_MEASURES)].to_numpy().tolist() == values.tolist()
     assert table.loc[2, ["passage", "word_index", "source", "unit"]].tolist() == ["q", 0, "predicted", "cmcl"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_box_does_not_depend_on_the_order_of_the_rows(average, step):
+    rows = ["ann,p,0,x,200,10\n", "bob,p,0,x,100,50\n"][::step]
+    assert average("reader,passage,word_index,word,trt,left\n" + "".join(rows))["left"].tolist() == [10]

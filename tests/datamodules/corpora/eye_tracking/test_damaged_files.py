@@ -1,7 +1,6 @@
 """Seeded damage to small files: each must be read to a sound table or refused with a message."""
 
-import os
-import random
+import zipfile
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from configs.schema.corpus import CorpusOptions
 from datamodules.corpora.eye_tracking import average_readers, read_corpus
 from datamodules.corpora.tables import read_table, write_table
 
-ROUNDS = int(os.environ.get("GAZETUNE_FUZZ_ROUNDS", "25"))
 WORDS = list(enumerate(["The", "old", "wolf", "ran", "far", "home."], 1))
 SAMPLES = {
     "words.csv": "reader,condition,correct,passage,word_index,word,trt,nfix,unit\n"
@@ -21,53 +19,63 @@ SAMPLES = {
     "fixations.csv": "reader,passage,CURRENT_FIX_INDEX,CURRENT_FIX_INTEREST_AREA_ID,"
     "CURRENT_FIX_INTEREST_AREA_LABEL,CURRENT_FIX_DURATION\n"
     + "".join(f"{r},p,{i},{i},{w},{i}50\n" for r in "ab" for i, w in WORDS),
+    "onestop.csv": "participant_id,article_batch,article_id,paragraph_id,difficulty_level,question_preview,"
+    "question,is_correct,critical_span_indices,IA_ID,IA_LABEL,IA_DWELL_TIME\n"
+    + "".join(f'{r},1,2,3,Adv,True,Who?,True,"[(1,3)]",{i},{w},{i}50\n' for r in "ab" for i, w in WORDS),
     "sa01ma2p.dat": "".join(f"{w} 1 1 3 3 1 {i} {i}50 1 1 {i} 9\n" for i, w in WORDS),
 }
-PIECES = [
-    b"",
-    b'"',
-    b",",
-    b"\t",
-    b"\n",
-    b"\r",
-    b".",
-    b"-",
-    b"\0",
-    b"\xff",
-    b"9999999",
-    b"e99",
-    b"NA",
-    b" ",
-    b"7",
-]
 
 
-def damage(content, rng):
-    for _ in range(rng.randint(1, 3)):
-        at, lines = rng.randrange(len(content) + 1), content.splitlines(keepends=True) or [b""]
-        pierced = content[:at] + rng.choice(PIECES) + content[at + rng.randint(0, 3) :]
-        content = rng.choice([pierced] * 6 + [content[:at], content + rng.choice(lines)])
-    return content
+def assert_sound_or_refused(path, named=None, **options):
+    try:
+        corpus = read_corpus([path], CorpusOptions(**options))
+    except InputError as error:
+        assert (named or path.name) in str(error)
+        return
+    averaged = average_readers(corpus.table, CorpusOptions())
+    values = averaged[list(corpus.measures)].fillna(0).to_numpy()
+    assert np.isfinite(values).all() and (values >= 0).all()
+    assert not corpus.table.duplicated(corpus.table.columns[: list(corpus.table).index("word")]).any()
 
 
-@pytest.mark.parametrize("name", [*SAMPLES, "words.xlsx", "words.parquet", "words.csv.gz"])
-def test_damage_is_survived_or_named(tmp_path, name):
-    (tmp_path / "words.csv").write_text(SAMPLES["words.csv"])
-    if name in SAMPLES:
-        (tmp_path / name).write_text(SAMPLES[name])
-    else:
-        write_table(read_table(tmp_path / "words.csv"), tmp_path / name)
-    path, rng = tmp_path / name, random.Random(0)
-    whole = path.read_bytes()
+@pytest.fixture
+def save(tmp_path):
+    def save(name):
+        (source := tmp_path / "words.csv").write_text(SAMPLES["words.csv"])
+        if name in SAMPLES:
+            (tmp_path / name).write_text(SAMPLES[name])
+        elif name.endswith(".zip"):
+            with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(zipfile.ZipInfo(source.name), source.read_bytes())
+        else:
+            write_table(read_table(source), tmp_path / name)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize("name", [*SAMPLES, "words.xlsx", "words.parquet", "words.csv.gz", "words.zip"])
+def test_damage_is_survived_or_named(save, damaged, name):
+    path = save(name)
     assert len(average_readers(read_corpus([path], CorpusOptions()).table, CorpusOptions())) == len(WORDS)
-    for _ in range(ROUNDS):
-        path.write_bytes(damage(whole, rng))
-        try:
-            corpus = read_corpus([path], CorpusOptions())
-        except InputError as error:
-            assert name in str(error)
-            continue
-        averaged = average_readers(corpus.table, CorpusOptions())
-        values = averaged[list(corpus.measures)].fillna(0).to_numpy()
-        assert np.isfinite(values).all() and (values >= 0).all()
-        assert not corpus.table.duplicated(corpus.table.columns[: list(corpus.table).index("word")]).any()
+    for content in damaged(path.read_bytes()):
+        path.write_bytes(content)
+        assert_sound_or_refused(path)
+
+
+def test_damage_inside_a_workbook_is_survived_or_named(save, damaged):
+    with zipfile.ZipFile(path := save("words.xlsx")) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    for content in damaged(parts[sheet := "xl/worksheets/sheet1.xml"]):
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, data in (parts | {sheet: content}).items():
+                archive.writestr(name, data)
+        assert_sound_or_refused(path)
+
+
+@pytest.mark.parametrize("name", ["text.txt", "words.csv"])
+def test_a_damaged_text_for_fixations_is_survived_or_named(save, damaged, tmp_path, name):
+    report, whole = save("fixations.csv"), SAMPLES.get(name, " ".join(word for _, word in WORDS))
+    for content in damaged(whole.encode()):
+        (tmp_path / name).write_bytes(content)
+        assert_sound_or_refused(report, tmp_path.name, text=str(tmp_path / name))

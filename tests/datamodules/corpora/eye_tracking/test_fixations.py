@@ -73,5 +73,5 @@ def test_a_report_that_cannot_be_placed_is_refused(read, text):
         read(HEAD + report())
     with pytest.raises(InputError, match="word 2 is 'big' in the recording but 'o"):
         read(HEAD + report([(1, "The", 100), (2, "big", 90), (3, "bear", 90)]), text=text)
-    with pytest.raises(InputError, match="is no word number from 0 to 100,000"):
+    with pytest.raises(InputError, match="is no word number from 0 to the limit of 200,000"):
         read(HEAD + report([(9_000_000, "The", 100)]), columns=ITEM)

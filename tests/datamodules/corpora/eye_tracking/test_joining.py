@@ -44,8 +44,8 @@ def takers(averaged, questions=(WHO, WHEN, OTHER)):
 def test_small_differences_are_repaired(recorded, written, sources):
     ours, theirs = (f"one two {middle} six seven eight".split() for middle in (recorded, written))
     join = join_words(ours, theirs)
-    assert [join.sources(i) for i in range(2, len(theirs) - 3)] == sources
-    assert join.sources(len(theirs) - 1) == [len(ours) - 1]
+    linked = [join.corpus[join.passage == index].tolist() for index in range(len(theirs))]
+    assert (linked[2:-3], linked[-1]) == (sources, [len(ours) - 1])
 
 
 def test_a_wrong_passage_names_the_first_word_that_differs():

@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -124,11 +125,12 @@ def test_dundee(tmp_path):
     ]
 
 
-def write_zuco_1(path):
+def write_zuco_1(path, compress=True):
     def structure(records):
         return np.array([tuple(r.values()) for r in records], [(name, object) for name in records[0]])
 
-    savemat(path, {"sentenceData": structure([{"word": structure(s) if s else np.nan} for s in ZUCO])})
+    sentences = structure([{"word": structure(s) if s else np.nan} for s in ZUCO])
+    savemat(path, {"sentenceData": sentences}, do_compression=compress)
 
 
 def write_zuco_2(path):
@@ -159,7 +161,7 @@ def write_zuco_2(path):
         file.create_dataset("sentenceData/word", data=references, dtype=h5py.ref_dtype)
 
 
-@pytest.mark.parametrize("write", [write_zuco_1, write_zuco_2])
+@pytest.mark.parametrize("write", [write_zuco_1, partial(write_zuco_1, compress=False), write_zuco_2])
 def test_zuco(tmp_path, write):
     write(path := tmp_path / "resultsZAB_SR.mat")
     corpus = load(path)
@@ -198,3 +200,14 @@ def test_provo_is_downloaded_from_its_own_address(tmp_path, monkeypatch):
     (tmp_path / "download").write_text(PROVO, "latin-1")
     monkeypatch.setattr(Download, "fetch", lambda *_: tmp_path / "download")
     assert load("provo").layouts == ("Provo",)
+
+
+@pytest.mark.parametrize("write", [write_zuco_1, write_zuco_2])
+def test_a_damaged_zuco_file_is_read_or_named(tmp_path, damaged, write):
+    write(path := tmp_path / "resultsZAB_SR.mat")
+    for content in damaged(path.read_bytes()):
+        path.write_bytes(content)
+        try:
+            assert not np.isinf(load(path).table.select_dtypes("number")).any(axis=None)
+        except InputError as error:
+            assert path.name in str(error)

@@ -161,6 +161,16 @@ def test_repairs_are_counted(read):
         (HEAD + "a,p,0.5,x,200\n", {}, "no word number"),
         (HEAD + "a,p,,x,200\n", {}, "no word number"),
         (HEAD + "a,,0,x,200\n", {}, "names no passage"),
+        (HEAD + "a,p,0,x,200\nTotal,,,,200\n", {}, "row 3.*row of totals"),
+        (HEAD + "a,p,0,x,200\nb,,0,x,200\n", {"columns": {"passage": "reader+passage"}}, "names no passage"),
+        (HEAD + "ann,p,0,x,200\nAnn,p,1,y,200\n", {}, "readers 'ann' and 'Ann' differ only in letter case"),
+        (HEAD + "a,p,0,x,200\nb,P,0,x,200\n", {}, "passages 'p' and 'P' differ only"),
+        (f"condition,{HEAD}easy,a,p,0,x,200\nEasy,b,p,0,x,200\n", {"condition": "easy"}, "differ only"),
+        *(
+            (f"{name},{HEAD}0,a,p,0,x,200\n,a,p,1,y,200\n", {}, f"row 3, column {name}: '' is empty, unlike")
+            for name in ("condition", "correct", "question")
+        ),
+        (HEAD.replace(",", " ") + "a p 0 x 200\n", {}, "Separate columns by commas"),
         (HEAD + "a,p,0,,200\n", {}, "column word is empty"),
         (HEAD + "a,p,0,x,\n", {}, "every gaze measure is empty"),
         (HEAD + 'a,p,0,"Hi,200\na,p,1,you",200\n', {}, "stray quotation mark"),
@@ -197,3 +207,12 @@ def test_the_checksum_follows_content_and_options(tmp_path):
         (tmp_path / name).write_text("changed")
         seen.append(checksum())
     assert len(set(seen)) == 4
+
+
+def test_a_reading_without_a_condition_may_stand_beside_one_with(read):
+    assert read(f"condition,{HEAD}easy,a,p,0,x,200\n,a,p,0,x,300\n").conditions == ["", "easy"]
+
+
+def test_exports_joined_end_to_end(read):
+    corpus = read("".join(f"\ufeff{HEAD}{trial(reader, 1, 'the cat')}" for reader in "ab"))
+    assert corpus.table["reader"].tolist() == ["a", "a", "b", "b"]

@@ -92,3 +92,11 @@ def test_the_release(real_data):
 def test_a_wild_memo_index_is_refused_before_unpickling(save):
     with pytest.raises(InputError, match="memo index is out of range"):
         read_questions(save(b"Nr" + (1_000_000).to_bytes(4, "little") + b".", "a.pkl"))
+
+
+def test_a_damaged_pickle_is_read_or_named(save, damaged):
+    for content in damaged(pickle.dumps(dataset(row("a"), row("b")).select([1, 0]))):
+        try:
+            assert read_questions(save(content, "a.pkl")).trt
+        except InputError as error:
+            assert "a.pkl" in str(error)

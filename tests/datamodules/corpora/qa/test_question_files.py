@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from configs.errors import InputError
-from datamodules.corpora.qa import limits, read_questions
+from datamodules.corpora import limits
+from datamodules.corpora.qa import read_questions
 from datamodules.corpora.questions import Answer
 
 
@@ -160,14 +161,14 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (path := tmp_path / "huge.json").open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
+        file.truncate(limits.HELD_BYTES.most + 1)
     with pytest.raises(InputError, match="limit of 1,073,741,824 bytes"):
         read_questions(path)
 
 
 def test_parquet_is_limited_by_what_it_unpacks_to(save, span_row, monkeypatch):
     rows = [span_row | {"id": str(number), "context": "1843 " + "a " * 500} for number in range(200)]
-    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(limits.HELD_BYTES, "most", 100_000)
     path = save(parquet(rows), "a.parquet")
     assert path.stat().st_size < 100_000
     with pytest.raises(InputError, match="limit of 100,000 bytes"):
@@ -216,3 +217,14 @@ def test_importing_the_readers_is_light(request):
     heavy = "{'torch', 'datasets', 'pandas', 'pyarrow', 'pooch'}"
     code = f"import sys, datamodules.corpora.qa; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=request.config.rootpath).strip() == b"[]"
+
+
+def test_questions_may_be_listed_under_their_passage(save):
+    found = read_questions(save({"passage": "Bo ran.", "questions": [{"question": "Who?", "answer": "Bo"}]}))
+    assert found.questions[0].answers == (Answer("Bo", 0, 2),)
+
+
+@pytest.mark.parametrize("depth", [300, 480, 5000, 200_000])
+def test_deep_nesting_is_refused(save, depth):
+    with pytest.raises(InputError, match=r"questions\.json"):
+        read_questions(save('{"data": [' * depth + "]}" * depth))

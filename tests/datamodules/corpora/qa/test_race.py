@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from configs.errors import InputError
-from datamodules.corpora.qa import file_source, limits, locate, read_questions
+from datamodules.corpora import limits
+from datamodules.corpora.qa import file_source, locate, read_questions
 
 
 def passage(id, count=2):
@@ -115,7 +116,7 @@ def test_an_archive_writes_nothing(save, tmp_path, monkeypatch):
 
 def test_an_archive_is_limited_by_what_it_unpacks_to(save, monkeypatch):
     path = save(archive({"RACE/dev/big.bin": bytes(200_000)} | FILES), "RACE.tgz")
-    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(limits.HELD_BYTES, "most", 100_000)
     with pytest.raises(InputError, match="limit of 100,000 bytes"):
         locate("race", "train", path=path).read()
 

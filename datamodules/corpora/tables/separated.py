@@ -5,31 +5,40 @@ import io
 import logging
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
 
 from configs.errors import InputError
-from datamodules.corpora.cells import map_text, unescape_formula
-from datamodules.corpora.sheets import CELLS, HEADER_ROWS, MAX_ROWS, Sheet, header_score
+from datamodules.corpora.limits import ROW_BYTES, ROWS, SEPARATED_BYTES
+from datamodules.corpora.tables.cells import map_text, unescape_formula
+from datamodules.corpora.tables.sheet import CELLS, HEADER_ROWS, Sheet, header_score
 
-MAX_TEXT_BYTES = 16 << 30
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = ROW_BYTES.most
 """A row must fit in one block."""
 
+_MOST_BLANK_ROWS = 2_000_000
+"""Each costs a call into Python. A spreadsheet cannot pad a table with more."""
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _log = logging.getLogger(__name__)
 
 
+class _Ragged(InputError):
+    """A row has more or fewer cells than the header."""
+
+
 class TextSheet(Sheet):
     def __init__(self, path: Path, wanted: Collection[str], open_bytes: Callable[[], Any]) -> None:
-        self.path, self._open = path, open_bytes
-        self._limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes")
-        self._encoding = self._find_encoding()
+        import ftfy
+
+        self._open = open_bytes
+        self._encoding = ftfy.guess_bytes(self._first_accents())[1].removesuffix("-variants")
+        if not self._encoding.startswith("utf"):
+            _log.info("%s is not UTF-8, so it is read as Western European text.", path)
         with io.TextIOWrapper(self._open(), self._encoding) as file:
             lines = file.read(BLOCK_BYTES // 16).removeprefix("\ufeff").split("\n")[:HEADER_ROWS]
         candidates = (
@@ -41,7 +50,9 @@ class TextSheet(Sheet):
             candidates, key=lambda c: header_score(c[0], wanted)
         )
         if not any(map(str.strip, self.header)) or re.search("[\0-\x08\x0e-\x1f]", "".join(self.header)):
-            raise InputError(f"{path} has no header: it is empty, corrupt or not a table. Export it again.")
+            raise InputError(
+                "it has no header: it is empty, corrupt or in another format. Save it as UTF-8 CSV."
+            )
         self.header = list(map(unescape_formula, self.header))
         self._header_only = (
             self.header_row == len(lines) and len(lines[-1]) < 100_000 and len(lines) < HEADER_ROWS
@@ -49,56 +60,61 @@ class TextSheet(Sheet):
         # Data Viewer writes a word's quotation marks as they are, where a CSV parser would join rows.
         self._raw_quotes = self._separator == "\t" and not lines[self.header_row - 1].startswith('"')
 
-    def _find_encoding(self) -> str:
-        """Judged on the first block that is not ASCII, since a file's first accent can come late."""
-        import ftfy
-
+    def _first_accents(self) -> bytes:
+        """The first block that is not ASCII, which can come late in a file."""
         with self._open() as file:
             rows = 0
-            while (block := file.read(BLOCK_BYTES)).isascii() and len(block) == BLOCK_BYTES:
-                if not (breaks := block.count(b"\n") or block.count(b"\r")):
-                    self._limit(BLOCK_BYTES + 1, BLOCK_BYTES, "bytes in a row")
-                self._limit(rows := rows + breaks, MAX_ROWS, "rows")
-                self._limit(file.tell(), MAX_TEXT_BYTES, "bytes")
-        end = block.rfind(b"\n") if len(block) == BLOCK_BYTES else len(block)
-        encoding = ftfy.guess_bytes(block[: end + end % 2])[1]  # Cut between characters, in UTF-16 too.
-        if not encoding.startswith("utf"):
-            _log.info("%s is not UTF-8, so it is read as Western European text.", self.path)
-        return encoding.removesuffix("-variants")
+            while len(block := file.read(BLOCK_BYTES)) == BLOCK_BYTES:
+                if (end := max(block.rfind(b"\n"), block.rfind(b"\r"))) < 0:
+                    raise ROW_BYTES.error()
+                if not block.isascii():
+                    return block[: end + end % 2]  # Cut between characters, in UTF-16 too.
+                ROWS.check(rows := rows + (block.count(b"\n") or block.count(b"\r")))
+                SEPARATED_BYTES.check(file.tell())
+        return block
 
     def _cells(self, positions: list[int]) -> pd.DataFrame:
         if self._header_only:  # With no line break after it, which the parser cannot take.
             return self._collect([], positions)
+        try:
+            return self._parse(positions, self._raw_quotes)
+        except _Ragged:
+            if self._raw_quotes:  # Excel's tab-separated text quotes a cell that has several lines.
+                with suppress(InputError):
+                    return self._parse(positions, raw_quotes=False)
+            raise
+
+    def _parse(self, positions: list[int], raw_quotes: bool) -> pd.DataFrame:
         blank: list[int] = []
         ragged: list[pyarrow.csv.InvalidRow] = []
 
         def judge(row: pyarrow.csv.InvalidRow) -> str:
-            if row.text.strip(self._separator + " \t\x1a"):
+            if row.text.strip(self._separator + " \t\x1a") or len(blank) > _MOST_BLANK_ROWS:
                 ragged.append(row)
                 return "error"
             blank.append(row.number)
             return "skip"
 
         try:
-            cells = self._collect(self._batches(positions, judge), positions)
+            cells = self._collect(self._batches(positions, raw_quotes, judge), positions)
         except pa.ArrowInvalid as error:
             if "straddl" in str(error):
-                self._limit(BLOCK_BYTES + 1, BLOCK_BYTES, "bytes in a row, or has an unclosed quotation mark")
+                raise ROW_BYTES.error() from error
             if not ragged:
                 raise
-            raise InputError(
-                f"{self.path}, row {ragged[0].number}: {ragged[0].actual_columns} cells, but the header has "
-                f"{len(self.header)}. Look for a stray separator or quotation mark, or a file cut short."
+            raise _Ragged(
+                f"row {ragged[0].number}: {ragged[0].actual_columns} cells, but the header has "
+                f"{len(self.header)}. Look for a stray separator, quotation mark or note, or a cut-off end."
             ) from error
         if blank:
             cells.index = (pd.RangeIndex(len(cells) + len(blank)) + self.header_row + 1).difference(blank)
         for position in positions:
-            column = _unquote(cells[position]) if self._raw_quotes else cells[position]
+            column = _unquote(cells[position]) if raw_quotes else cells[position]
             escaped = column.cat.categories.str.startswith("'").any()
             cells[position] = map_text(column, unescape_formula) if escaped else column
         return cells
 
-    def _batches(self, positions: list[int], judge: object) -> Iterator[pa.RecordBatch]:
+    def _batches(self, positions: list[int], raw_quotes: bool, judge: object) -> Iterator[pa.RecordBatch]:
         names = list(map(str, range(len(self.header))))
         chosen = [names[position] for position in positions]
         reading = pyarrow.csv.ReadOptions(
@@ -111,8 +127,8 @@ class TextSheet(Sheet):
         )
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self._separator,
-            quote_char=not self._raw_quotes and '"',
-            newlines_in_values=not self._raw_quotes,
+            quote_char=not raw_quotes and '"',
+            newlines_in_values=not raw_quotes,
             ignore_empty_lines=False,
             invalid_row_handler=judge,
         )
@@ -121,7 +137,7 @@ class TextSheet(Sheet):
         )
         with self._open() as file:
             for blocks, batch in enumerate(pyarrow.csv.open_csv(file, reading, parsing, converting)):
-                self._limit(blocks * BLOCK_BYTES, MAX_TEXT_BYTES, "bytes")
+                SEPARATED_BYTES.check(blocks * BLOCK_BYTES)
                 yield batch
 
 

@@ -45,7 +45,9 @@ def to_numbers(column: pd.Series) -> pd.Series:
     cells = column.cat.categories.str.strip().str.lower()
     cells = cells.str.replace("([0-9])[ \xa0\u202f']([0-9]{3})", r"\1\2", regex=True)
     missing = cells.isin(MISSING)
-    _refuse(column, ~missing & ~cells.str.fullmatch(_NUMBER), "is not a number. Correct or empty the cell")
+    refuse_texts(
+        column, ~missing & ~cells.str.fullmatch(_NUMBER), "is not a number. Correct or empty the cell"
+    )
     numbers = cells.where(~missing, "nan").str.replace(",", ".").astype("double[pyarrow]")
     values = numbers.to_numpy(float, na_value=np.nan)
     for mark in ".,":  # Among values such as 250, a 1,250 is unlikely to be one and a quarter.
@@ -53,14 +55,14 @@ def to_numbers(column: pd.Series) -> pd.Series:
         grouped = cells.str.fullmatch(f"[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
         if grouped[marked].all() and (values[~marked] >= 100).any():
             problem = "may be thousands or a decimal. Save numbers without a thousands separator"
-            _refuse(column, marked & (values < 100), problem)
+            refuse_texts(column, marked & (values < 100), problem)
     return pd.Series(values[column.cat.codes], column.index, name=column.name)
 
 
 def to_flags(column: pd.Series) -> pd.Series:
     """1 for yes, 0 for no and NaN for unknown."""
     cells = column.cat.categories.str.strip().str.lower()
-    _refuse(column, ~cells.isin(list(_FLAGS)), "is neither yes nor no. Write 1 or 0")
+    refuse_texts(column, ~cells.isin(list(_FLAGS)), "is neither yes nor no. Write 1 or 0")
     return pd.Series(cells.map(_FLAGS).to_numpy(float)[column.cat.codes], column.index, name=column.name)
 
 
@@ -73,6 +75,7 @@ def refuse_rows(column: pd.Series, bad: pd.Series | NDArray[np.bool_], problem: 
         raise InputError(f"row {column.index[first]}, column {column.name}: {shown} {problem}.")
 
 
-def _refuse(column: pd.Series, bad_categories: NDArray[np.bool_], problem: str) -> None:
+def refuse_texts(column: pd.Series, bad_categories: NDArray[np.bool_], problem: str) -> None:
+    """`refuse_rows`, given a verdict for each distinct text."""
     if bad_categories.any():
         refuse_rows(column, np.asarray(bad_categories)[column.cat.codes], problem)

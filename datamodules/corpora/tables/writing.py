@@ -1,0 +1,57 @@
+"""Writing a table in the format that its name asks for."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+
+from configs.errors import InputError
+from datamodules.corpora.storage import atomic
+from datamodules.corpora.tables.cells import escape_formula
+
+EXCEL_ROWS = 1_048_575
+WRITTEN_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
+
+
+def check_table_name(path: str | Path) -> None:
+    if not str(path).lower().endswith(WRITTEN_SUFFIXES):
+        raise InputError(f"Cannot write {path}. End its name in one of: {', '.join(WRITTEN_SUFFIXES)}.")
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write whole or not at all, in the format of the suffix. No spreadsheet takes the text for a formula."""
+    check_table_name(path)
+    name = Path(path).name.lower()
+    with atomic(Path(path)) as scratch:
+        if name.endswith(".parquet"):
+            frame.to_parquet(scratch, index=False)
+        elif name.endswith(".xlsx"):
+            _write_workbook(frame, scratch, str(path))
+        else:
+            _write_text(frame, scratch, "\t" if name.endswith((".tsv", ".tsv.gz")) else ",")
+
+
+def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    safe = frame.rename(columns=escape_formula)
+    for name in safe.select_dtypes(["object", "string", "category"]):
+        cells = safe[name]
+        safe[name] = cells.map({cell: escape_formula(cell) for cell in cells.dropna().unique()})
+    # A quoted header tells the reader that quotes in tab-separated text are not part of the words.
+    quoting = csv.QUOTE_NONNUMERIC if separator == "\t" else csv.QUOTE_MINIMAL
+    safe.to_csv(path, sep=separator, index=False, quoting=quoting, lineterminator="\r\n")
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path, name: str) -> None:
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    if len(frame) > EXCEL_ROWS:
+        raise InputError(f"{name}: a workbook cannot hold {len(frame):,} rows. Write .csv or .parquet.")
+    try:
+        with path.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as writer:
+            frame.to_excel(writer, index=False)
+            for row in writer.book.active.iter_rows():
+                for cell in row:
+                    if isinstance(cell.value, str):
+                        cell.data_type = "s"
+    except IllegalCharacterError as error:
+        raise InputError(f"{name}: a workbook cannot hold control characters. Write .csv.") from error

@@ -1,0 +1,48 @@
+import os
+import random
+
+import numpy as np
+import pytest
+
+from configs.errors import InputError
+from datamodules.cache import cached, to_array
+
+VALUES = np.arange(9000)
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZETUNE_CACHE", str(tmp_path))
+    fetch()
+    return next(tmp_path.rglob("*.npz"))
+
+
+def fetch():
+    return cached("key", lambda: {"values": VALUES})["values"].tolist()
+
+
+def test_no_damage_to_a_header_changes_the_arrays(file):
+    whole, rng = file.read_bytes(), random.Random(0)
+    file.write_bytes(whole.replace(b"(9000,)", b"(1000,)"))
+    assert fetch() == VALUES.tolist()
+    for _ in range(100):
+        content = bytearray(whole)
+        content[rng.randrange(-150, 400)] ^= 1 << rng.randrange(8)
+        file.write_bytes(content)
+        assert fetch() == VALUES.tolist()
+
+
+def test_a_pickle_in_the_cache_is_not_run(file, tmp_path):
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    np.savez(file, names=to_array(["values"]), values=np.array([Maker()]))
+    assert fetch() == VALUES.tolist()
+    assert not (tmp_path / "made").exists()
+
+
+def test_a_cache_folder_that_cannot_be_made_is_named(file, monkeypatch):
+    monkeypatch.setenv("GAZETUNE_CACHE", str(file))
+    with pytest.raises(InputError, match="Set GAZETUNE_CACHE"):
+        fetch()

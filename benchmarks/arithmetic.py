@@ -1,7 +1,6 @@
 """How long a piece of work would take if it were nothing but matrix products at the device's best rate."""
 
 from collections.abc import Iterable
-from functools import cache
 
 import torch
 
@@ -12,14 +11,13 @@ from lightning_modules.linear import Linear
 from lightning_modules.models import Pretrained
 
 
-@cache
 def peak_rate() -> float:
-    """Operations a second in one large product, at the best of ten tries."""
+    """Operations a second in one large product, at the best of many tries."""
     device = choose_device()
-    size = 8192 if device.type == "cuda" else 3072
-    layer = Linear(size, size, device=device, dtype=compute_dtype(device)).requires_grad_(False)
-    rows = torch.randn(2 * size, size).to(layer.weight)
-    return 4 * size**3 / min(seconds(lambda: layer(rows)) for _ in range(10))
+    inputs, outputs = (8192, 8192) if device.type == "cuda" else (1024, 1024)
+    layer = Linear(inputs, outputs, device=device, dtype=compute_dtype(device)).requires_grad_(False)
+    rows = torch.randn(8192, inputs).to(layer.weight)
+    return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(200))
 
 
 def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], cls_only: bool = False) -> float:

@@ -35,8 +35,13 @@ def against(work: str, ours: float, theirs: float, peer: str, digits: int = 3) -
 
 
 def share_of_peak(seconds: float, operations: float, digits: int = 3) -> Line:
-    floor, rate = operations / peak_rate(), f"{peak_rate() / 1e12:.2f} TFLOPS"
-    return f"  its products at {rate}", "", f"{floor:.{digits}f} s", f"{floor / seconds:.0%} of peak"
+    floor = operations / (rate := peak_rate())
+    return (
+        f"  its products at {rate / 1e12:.2f} TFLOPS",
+        "",
+        f"{floor:.{digits}f} s",
+        f"{floor / seconds:.0%} of peak",
+    )
 
 
 @dataclass

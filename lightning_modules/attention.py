@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -12,7 +11,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from datamodules.batch import Batch
-from lightning_modules.cpu_attention import MULTIPLE, ByInput
+from lightning_modules.blocks import MULTIPLE, arrange
+from lightning_modules.cpu_attention import BlockAttention
 
 NAME = "gazetune"
 
@@ -53,17 +53,16 @@ def attend(
     if call.observer:
         tokens = len(call.batch.ids)
         call.observer(query[:tokens], key[:tokens], scaling, call.bias)
-    kernel = one_by_one if query.is_cpu else all_at_once
+    kernel = in_blocks if query.is_cpu else all_at_once
     return kernel(query, key, value, call, scaling, dropout).unsqueeze(0), None
 
 
-def one_by_one(
+def in_blocks(
     query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
 ) -> Tensor:
     """For a CPU, where padding would only add work."""
-    keys = [slice(*ends) for ends in pairwise(accumulate(call.batch.lengths, initial=0))]
-    queries = [slice(index, index + 1) for index in range(len(keys))] if call.keys_and_values else keys
-    return ByInput.apply(query, key, value, call.mask, list(zip(queries, keys, strict=True)), scaling, rate)
+    blocks = arrange(tuple(call.batch.lengths), heads := query.shape[1], call.keys_and_values is not None)
+    return BlockAttention.apply(query, key, value, call.mask.expand(-1, heads, -1, -1), blocks, scaling, rate)
 
 
 def all_at_once(

@@ -1,22 +1,18 @@
-"""Attention for a CPU: one input at a time, so that its scores stay in the cache."""
+"""Attention for a CPU: block by block, so that the scores stay in the cache."""
 
-from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from lightning_modules.blocks import Blocks
 from lightning_modules.dropout import draw_kept, masked
 
-MULTIPLE = 16
-"""Lengths are rounded up to this: softmax is faster on whole vectors, and oneDNN builds fewer kernels."""
 
+class BlockAttention(torch.autograd.Function):
+    """Queries, keys and values are [rows, heads, size]; the mask is [inputs, heads, 1, rounded length].
 
-class ByInput(torch.autograd.Function):
-    """Queries, keys and values are [rows, heads, size]; `spans` has each input's query rows and key rows.
-
-    `bias` is [inputs, heads, 1, rounded length], and minus infinity past an input's end. The backward pass
-    is written out, because autograd's would keep twice as much and copy each part several times.
+    The backward pass is written out, because autograd's would keep twice as much and copy each block often.
     """
 
     @staticmethod
@@ -25,54 +21,57 @@ class ByInput(torch.autograd.Function):
         query: Tensor,
         key: Tensor,
         value: Tensor,
-        bias: Tensor,
-        spans: list[tuple[slice, slice]],
+        mask: Tensor,
+        blocks: tuple[Blocks, Blocks],
         scaling: float,
         rate: float,
     ) -> Tensor:
-        output, saved = torch.zeros_like(query), []
-        for (queries, keys), row in zip(spans, bias, strict=True):
-            q, k, v = _by_head(query[queries]), _by_head(key[keys]), _by_head(value[keys])
-            weights = torch.baddbmm(row[..., : k.shape[1]], q, k.mT, alpha=scaling).softmax(-1)
+        queries, keys = blocks
+        parts = queries.spread(query), keys.spread(key), keys.spread(value)
+        output, saved = torch.empty_like(parts[0]), []
+        for (inputs, length), q, k, v, out in zip(
+            keys.groups, *_split(blocks, parts), queries.split(output), strict=True
+        ):
+            bias = mask[inputs, :, :, :length].flatten(0, 1)
+            weights = torch.baddbmm(bias, q, k.mT, alpha=scaling).softmax(-1)
             kept = draw_kept(weights.shape, rate) if rate else None
-            _put(output[queries], torch.bmm(_surviving(weights, kept), v))
+            torch.bmm(_surviving(weights, kept), v, out=out)
             if query.requires_grad:
-                saved.append((q, k, v, weights, kept))
-        context.save_for_backward(*chain.from_iterable(saved))
-        context.settings = spans, scaling, rate, key.shape, bias.shape
-        return output.div_(1 - rate) if rate else output
+                saved += [weights, kept]
+        context.save_for_backward(*parts, *saved)
+        context.settings = blocks, scaling, rate, len(key), mask.shape
+        return queries.collect(output.div_(1 - rate) if rate else output, len(query))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        spans, scaling, rate, key_shape, bias_shape = context.settings
-        saved, gradient = context.saved_tensors, gradient / (1 - rate)
-        for_query, for_key, for_value = map(gradient.new_zeros, (gradient.shape, key_shape, key_shape))
-        for_bias = gradient.new_zeros(bias_shape) if context.needs_input_grad[3] else None
-        for index, (queries, keys) in enumerate(spans):
-            q, k, v, weights, kept = saved[5 * index : 5 * index + 5]
-            own = _by_head(gradient[queries])
-            for_weights = _surviving(torch.bmm(own, v.mT), kept)
+        blocks, scaling, rate, key_rows, mask_shape = context.settings
+        (queries, keys), saved = blocks, context.saved_tensors
+        results = [torch.empty_like(part) for part in saved[:3]]
+        for_mask = gradient.new_zeros(mask_shape) if context.needs_input_grad[3] else None
+        for (inputs, length), q, k, v, for_q, for_k, for_v, for_output, weights, kept in zip(
+            keys.groups,
+            *_split(blocks, saved[:3]),
+            *_split(blocks, results),
+            queries.split(queries.spread(gradient).div_(1 - rate)),
+            saved[3::2],
+            saved[4::2],
+            strict=True,
+        ):
+            for_weights = _surviving(torch.bmm(for_output, v.mT), kept)
             for_scores = torch._softmax_backward_data(for_weights, weights, -1, weights.dtype)
-            _put(for_query[queries], torch.bmm(for_scores, k))
-            _put(for_key[keys], torch.bmm(for_scores.mT, q))
-            _put(for_value[keys], torch.bmm(_surviving(weights, kept).mT, own))
-            if for_bias is not None:
-                for_bias[index, :, 0, : k.shape[1]] = for_scores.sum(1)
-        return for_query.mul_(scaling), for_key.mul_(scaling), for_value, for_bias, None, None, None
+            for_q.baddbmm_(for_scores, k, beta=0, alpha=scaling)
+            for_k.baddbmm_(for_scores.mT, q, beta=0, alpha=scaling)
+            torch.bmm(_surviving(weights, kept).mT, for_output, out=for_v)
+            if for_mask is not None:
+                for_mask[inputs, :, 0, :length] = for_scores.sum(1).view(len(inputs), -1, length)
+        for_key, for_value = (keys.collect(result, key_rows) for result in results[1:])
+        return queries.collect(results[0], len(gradient)), for_key, for_value, for_mask, None, None, None
+
+
+def _split(blocks: tuple[Blocks, Blocks], parts: Any) -> tuple[list[Tensor], ...]:
+    """The blocks of spread queries, keys and values."""
+    return blocks[0].split(parts[0]), blocks[1].split(parts[1]), blocks[1].split(parts[2])
 
 
 def _surviving(weights: Tensor, kept: Tensor | None) -> Tensor:
     return weights if kept is None else masked(weights, kept)
-
-
-def _by_head(rows: Tensor) -> Tensor:
-    """[rows, heads, size] to a contiguous [heads, rounded rows, size]. A lone CLS query stays alone."""
-    count, heads, size = rows.shape
-    block = rows.new_zeros(heads, count + (count > 1) * (-count % MULTIPLE), size)
-    block[:, :count] = rows.transpose(0, 1)
-    return block
-
-
-def _put(rows: Tensor, block: Tensor) -> None:
-    """The reverse of `_by_head`."""
-    rows.copy_(block[:, : len(rows)].transpose(0, 1))

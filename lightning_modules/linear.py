@@ -5,12 +5,11 @@ multiplication a fifth slower. In fp32 this also avoids MKL, which runs at half 
 """
 
 import platform
+from functools import cache
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-
-HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 
 
 class Linear(nn.Linear):
@@ -21,9 +20,8 @@ class Linear(nn.Linear):
         return twin
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (input.is_cpu and HAS_ONEDNN):
+        if not (input.is_cpu and _has_fast_convolution(dtype := product_dtype(input))):
             return super().forward(input)
-        dtype = product_dtype(input)
         rows = _Product.apply(input.flatten(0, -2).to(dtype), self.weight.to(dtype), self.bias.to(dtype))
         return rows.unflatten(0, input.shape[:-1])
 
@@ -32,6 +30,15 @@ def product_dtype(input: Tensor) -> torch.dtype:
     """What a linear layer would compute in."""
     device = input.device.type
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else input.dtype
+
+
+@cache
+def _has_fast_convolution(dtype: torch.dtype) -> bool:
+    if not (torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")):
+        return False
+    return dtype == torch.float32 or (
+        dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 class _Product(torch.autograd.Function):

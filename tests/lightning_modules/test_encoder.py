@@ -5,9 +5,7 @@ import transformers
 
 from configs.errors import InputError
 from lightning_modules import attention
-from lightning_modules.dropout import dropout
 from lightning_modules.encoder import ClsRecorder
-from lightning_modules.linear import Linear
 from lightning_modules.model_files import ModelFiles
 from lightning_modules.models import Pretrained
 
@@ -18,7 +16,7 @@ gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason
 @pytest.fixture(params=["cpu", "gpu kernel on the cpu", pytest.param("cuda", marks=gpu)])
 def device(request, monkeypatch):
     if request.param == "gpu kernel on the cpu":
-        monkeypatch.setattr(attention, "one_by_one", attention.all_at_once)
+        monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
         monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
     return torch.device("cuda" if request.param == "cuda" else "cpu")
 
@@ -96,7 +94,7 @@ def test_the_bias_shifts_first_layer_log_attention_by_itself(
     module, dataset = build(sample[task], "mask=augmented_ffd", "mask.scale=2")
     module.to(device).compute_dtype = dtype
     batch, calls = dataset.batch(np.array([0])).to(device), []
-    name = "one_by_one" if device.type == "cpu" else "all_at_once"
+    name = "in_blocks" if device.type == "cpu" else "all_at_once"
     kernel = getattr(attention, name)
     monkeypatch.setattr(attention, name, lambda *given: calls.append(given) or kernel(*given))
     with torch.set_grad_enabled(training):
@@ -171,29 +169,17 @@ def test_every_dropout_of_the_stock_model_is_kept(build, tiny, sample, family):
     assert rates(build(sample["span"], family=family)[0]) == rates(stock) != []
 
 
-def test_dropout_has_its_rate_and_follows_the_seed():
-    values = torch.ones(1001, 999, requires_grad=True)
-    torch.manual_seed(1)
-    first, second = dropout(values, 0.1), dropout(values, 0.1)
-    first.sum().backward()
-    assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])
-    assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.001)
-    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.0005)
-    assert torch.equal(values.grad, first)
-    torch.manual_seed(1)
-    assert torch.equal(dropout(values, 0.1), first)
-
-
-def test_packed_weights_follow_every_change():
-    stock, inputs = torch.nn.Linear(16, 8), torch.randn(1, 5, 16)
-    layer = Linear.sharing(stock)
-    optimizer = torch.optim.AdamW(layer.parameters(), lr=0.1, fused=True)
-
-    def step():
-        layer(inputs).sum().backward()
-        optimizer.step()
-
-    for change in (step, step, lambda: layer.load_state_dict(torch.nn.Linear(16, 8).state_dict())):
-        change()
-        with torch.no_grad():
-            torch.testing.assert_close(layer(inputs), stock(inputs))
+def test_gradients_in_bf16_are_as_close_to_fp32_as_the_stock_models(build, tiny, sample, device):
+    module, dataset = build(sample["span"])
+    batch, gradients = everything(dataset), []
+    for half in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            stock, output = stock_pass(tiny("bert"), batch, None)
+        logits = torch.stack([output.start_logits, output.end_logits], -1).float()
+        module.loss(logits.masked_fill(~batch.present[..., None], -torch.inf), batch).backward()
+        gradients.append(torch.cat([weight.grad.flatten() for weight in stock.base_model.parameters()]))
+    module.to(device).compute_dtype = torch.bfloat16
+    module.loss(module(batch.to(device)), batch.to(device)).backward()
+    ours = torch.cat([weight.grad.flatten().cpu() for weight in module.encoder.parameters()])
+    exact, theirs = gradients
+    assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()

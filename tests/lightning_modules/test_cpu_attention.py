@@ -1,0 +1,49 @@
+import pytest
+import torch
+
+from lightning_modules.blocks import arrange
+from lightning_modules.cpu_attention import BlockAttention
+
+LENGTHS, HEADS, SPARE = (5, 17, 1, 16, 3), 2, 2
+
+
+def given(cls_only):
+    torch.manual_seed(0)
+    rows = sum(LENGTHS) + SPARE
+    shapes = [
+        (len(LENGTHS) if cls_only else rows, HEADS, 3),
+        *[(rows, HEADS, 3)] * 2,
+        (len(LENGTHS), HEADS, 1, 32),
+    ]
+    return [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+
+
+def attend(query, key, value, bias, cls_only, rate):
+    torch.manual_seed(1)
+    mask = bias.masked_fill(torch.arange(32) >= torch.tensor(LENGTHS)[:, None, None, None], -torch.inf)
+    return BlockAttention.apply(query, key, value, mask, arrange(LENGTHS, HEADS, cls_only), 0.7, rate)
+
+
+@pytest.mark.parametrize("cls_only", [False, True])
+def test_each_input_gets_torchs_own_attention(cls_only):
+    query, key, value, bias = given(cls_only)
+    output, start = attend(query, key, value, bias, cls_only, 0.0), 0
+    for index, length in enumerate(LENGTHS):
+        keys = slice(start, start := start + length)
+        queries = slice(index, index + 1) if cls_only else keys
+        parts = (part.transpose(0, 1) for part in (query[queries], key[keys], value[keys]))
+        expected = torch.nn.functional.scaled_dot_product_attention(
+            *parts, bias[index, ..., :length], scale=0.7
+        )
+        torch.testing.assert_close(output[queries], expected.transpose(0, 1))
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.3])
+@pytest.mark.parametrize("cls_only", [False, True])
+def test_the_written_backward_pass_equals_finite_differences(cls_only, rate):
+    assert torch.autograd.gradcheck(lambda *parts: attend(*parts, cls_only, rate), given(cls_only))
+
+
+def test_long_inputs_of_one_length_do_not_share_a_block():
+    groups = arrange((500, 30, 499, 20, 31), 12, False)[1].groups
+    assert groups == [([1, 3, 4], 32), ([0], 512), ([2], 512)]

@@ -16,6 +16,8 @@ Settings = dict[str, Any]
 
 # Worth a place in a label even between masks of different names; other keys then only restate the name.
 DIALS = ("scale", "formula", "layers", "heads", "auxiliary")
+# A title names the data and the model, and others have other checksums anyway.
+IMPLIED = {"data.name", "data.task", "data.content", "model.name", "model.content"}
 CHECKSUM = re.compile("[0-9a-f]{16,}")
 
 
@@ -77,11 +79,8 @@ def families(runs: Sequence[Run]) -> list[Family]:
     for group, settings in zip(groups, shared, strict=True):
         _check_same_questions(group)
         name = _name(settings)
-        keys = _varying([other for other in shared if _name(other) == name])
-        if len(groups) > 1:
-            # Another data set or model has another checksum anyway.
-            implied = {"data.name", "data.task", "data.content", "model.name", "model.content"}
-            keys = sorted({*keys, *(set(_varying(shared)) & set(settings) - implied)})
+        among_namesakes = _varying([other for other in shared if _name(other) == name])
+        keys = sorted({*among_namesakes, *_unusual(settings, shared)})
         found.append(Family(_label(name, settings, keys), _arms(group)))
     return sorted(found, key=lambda family: family.title)
 
@@ -141,6 +140,15 @@ def _varying(all_settings: Sequence[Settings]) -> list[str]:
     return [key for key in keys if len({_frozen(each.get(key, ...)) for each in all_settings}) > 1]
 
 
+def _unusual(settings: Settings, all_settings: Sequence[Settings]) -> list[str]:
+    """The keys whose value most of the families that have them do not share."""
+    return [
+        key
+        for key in settings.keys() - IMPLIED
+        if np.mean([each[key] == settings[key] for each in all_settings if key in each]) <= 0.5
+    ]
+
+
 def _frozen(value: Any) -> Hashable:
     """A JSON value as a dictionary key. Unlike its text, this makes 1 and 1.0 the same."""
     if isinstance(value, Mapping):
@@ -153,7 +161,7 @@ def _name(settings: Settings) -> str:
 
 
 def _label(name: str, settings: Settings, keys: Sequence[str]) -> str:
-    shown = ", ".join(f"{key}={_text(settings.get(key, 'unset'))}" for key in keys)
+    shown = ", ".join(f"{key}={_text(settings[key])}" for key in keys if key in settings)
     return f"{name} ({shown})" if shown else name
 
 

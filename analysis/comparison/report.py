@@ -8,14 +8,16 @@ import pandas as pd
 
 from analysis.comparison.contrasts import Comparison
 from analysis.comparison.forest import forest_plot
-from analysis.comparison.tables import escape_markdown, latex, markdown, readable_tables, tidy_tables
+from analysis.comparison.markup import escape_markdown, latex, markdown
+from analysis.comparison.tables import readable_tables, tidy_tables
 from analysis.comparison.verdict import details, headline
 from analysis.pages import write_page
 from analysis.style import save_figure
 from datamodules.corpora.storage import write_text
 from datamodules.corpora.tables import write_table
 
-PAGE = "comparison.html"
+PAGE, PLOTS = "comparison.html", ("forest.png", "forest.pdf")
+FILES = (PAGE, "comparison.md", "comparison.tex", *PLOTS, "scores.csv", "differences.csv", "runs.csv")
 METHOD = (
     "Intervals cover the variation between seeds and between passages, and are corrected for the number of "
     "differences in a family. Families differ in more than mask and seed, and are never pooled. "
@@ -50,7 +52,7 @@ def write_report(
     if tested := [each for each in comparisons if each.contrasts]:
         figures["forest"] = save_figure(forest_plot(tested), folder, "forest")
     else:  # An earlier comparison's plot would pass for this one's.
-        for name in ("forest.png", "forest.pdf"):
+        for name in PLOTS:
             (folder / name).unlink(missing_ok=True)
     sections = [section(each) for each in comparisons]
     write_text(folder / "comparison.md", _markdown(sections, notes))

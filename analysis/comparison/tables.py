@@ -1,6 +1,5 @@
-"""Tidy tables for further analysis, and the same figures set for reading, in Markdown and in LaTeX."""
+"""Tidy tables for further analysis, and the same figures set for reading."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -13,12 +12,6 @@ DIFFERENCE_COLUMNS = [
     *("p", "p_holm", "outcome", "seeds_needed", "passage_margin"),
 ]
 HEADINGS = {"f1": "F1"}
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "\n": " "}
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # At the start of a row, these would be options of the line break.
-)
 
 
 def tidy_tables(comparisons: Sequence[Comparison]) -> dict[str, pd.DataFrame]:
@@ -43,35 +36,6 @@ def readable_tables(comparison: Comparison) -> dict[str, pd.DataFrame]:
     if comparison.contrasts:
         tables[f"Differences in {comparison.metric}, in points"] = _readable_differences(comparison)
     return tables
-
-
-def markdown(table: pd.DataFrame) -> str:
-    header, *rows = (f"| {' | '.join(map(escape_markdown, row))} |" for row in [table.columns, *table.values])
-    return "\n".join([header, "|---" * table.shape[1] + "|", *rows])
-
-
-def escape_markdown(text: str) -> str:
-    """An underscore within a word is no markup, so names stay as they are typed."""
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
-
-
-def latex(table: pd.DataFrame, caption: str) -> str:
-    """A table that needs the booktabs and adjustbox packages."""
-    header, *rows = (
-        " & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in [table.columns, *table.values]
-    )
-    return "\n".join(
-        [
-            r"\begin{table}\centering",
-            rf"\caption{{{caption.translate(LATEX)}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
-            rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{adjustbox}",
-            r"\end{table}",
-        ]
-    )
 
 
 def heading(metric: str) -> str:

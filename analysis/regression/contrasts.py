@@ -13,6 +13,7 @@ from analysis.regression.statistics import (
     Estimate,
     bootstrap_difference,
     false_discovery_rates,
+    floored,
     mean_interval,
 )
 
@@ -94,10 +95,12 @@ class ScoreBook:
                 yield "condition", earlier, key._replace(condition=earlier)
 
     def _difference(self, key: Key, other: Key, resamples: int, seed: int) -> Estimate | None:
+        design = self.designs[key.condition]
+        first, second = floored(self.scores[key].r), floored(self.scores[other].r)
         if (key.condition, key.group) != (other.condition, other.group):
-            first, second = (self.designs[k.condition].sample(self.scores[k].r) for k in (key, other))
-            return bootstrap_difference(first, second, resamples, seed)
-        paired = self.designs[key.condition].sample(self.scores[key].r - self.scores[other].r)
+            theirs = self.designs[other.condition].sample(second)
+            return bootstrap_difference(design.sample(first), theirs, resamples, seed)
+        paired = design.sample(first - second)
         return mean_interval(paired) if paired.texts > 1 else None
 
 

@@ -68,4 +68,9 @@ class Design:
         return np.any([self.splits[split] >= 0 for split in self.groups[group]], axis=0)
 
     def sample(self, scores: Floats) -> Sample:
-        return Sample.of(scores, self.texts)
+        """[passages] held-out scores, spread so that their intervals allow for the shared training folds.
+
+        A chance likeness between two texts lifts both their scores, as each is fitted on the other. Where
+        the effect is weak, that doubles the variance of the mean, and a plain 95% interval errs in 20%.
+        """
+        return Sample.of(scores, self.texts).widened(np.sqrt(2))

@@ -8,7 +8,6 @@ from analysis.regression.least_squares import Floats
 
 TEXTUAL = ["length", "log_frequency", "position_in_sentence", "position_in_passage", "sentence_number"]
 LAYOUT = ["left_edge", "position_in_paragraph", "row_in_paragraph", "row_in_passage"]
-BOX = ["left", "top", "right", "bottom"]
 
 # The display of Zou and Ding (2021). They do not give the depth of the indent.
 LETTER_WIDTH, LETTER_HEIGHT, LINE_LETTERS, INDENT_LETTERS = 14, 27, 120, 4

@@ -83,10 +83,18 @@ def _readers(results: Results, condition: str) -> Finding:
     alone = _rows(regression, **own, controls=NO_CONTROLS)
     evidence = [f"The {row.features} set reaches {_score(row)}." for row in alone]
     if goal := _row(regression, **own, features="relevance", controls=STIMULUS):
-        link = "follows" if goal.q < 0.05 and goal.low > 0 else "does not measurably follow"
-        verdict = f"Beyond text and layout, gaze {link} {relevance}: {_score(goal)}."
+        link = (
+            "does not measurably predict" if goal.q >= 0.05 else "predicts" if goal.low > 0 else "may predict"
+        )
+        verdict = f"Beyond text and layout, {relevance} {link} gaze: {_score(goal)}."
     else:
         verdict = "With no relevance marked, the effect of a reading goal cannot be told."
+    # r has no direction: it is as high where readers avoid the relevant words.
+    if most := _row(results.tables.get("relevance"), condition=condition, group=ALL):
+        evidence.append(
+            f"Gaze on the most relevant words is {most.gaze:+.2f} [{most.low:+.2f}, {most.high:+.2f}] "
+            "standard deviations from its passage's mean."
+        )
     contrasts = results.tables.get("contrasts")
     for row in _rows(contrasts, **own, features="relevance", controls=STIMULUS, contrast="condition"):
         evidence.append(
@@ -114,11 +122,12 @@ def _layers(results: Results, model: str) -> Finding | None:
         latest = [row for row in rows if row.step == rows[-1].step]
         first, last, best = latest[0], latest[-1], max(latest, key=lambda row: row.r)
         verdicts.append(
-            f"Attention follows {name} at r = {first.r:.2f} in layer {first.layer} "
+            f"Attention is predicted by {name} at r = {first.r:.2f} in layer {first.layer} "
             f"and {last.r:.2f} in layer {last.layer}."
         )
         evidence.append(
-            f"Layer {best.layer} follows {name} most: r = {best.r:.2f} [{best.low:.2f}, {best.high:.2f}]."
+            f"Layer {best.layer} is the one best predicted by {name}: "
+            f"r = {best.r:.2f} [{best.low:.2f}, {best.high:.2f}]."
         )
         if change := _row(results.tables.get("layer_changes"), **own, layer=last.layer):
             trend = "rose" if change.low > 0 else "fell" if change.high < 0 else "did not measurably change"
@@ -152,13 +161,9 @@ def _readers_name(condition: str) -> str:
 
 
 def _how(row: Any) -> str:
-    return (
-        "better than"
-        if row.low > 0
-        else "worse than"
-        if row.high < 0
-        else "no measurably better or worse than"
-    )
+    if row.low <= 0 <= row.high:
+        return "no measurably better or worse than"
+    return "better than" if row.low > 0 else "worse than"
 
 
 def _gap(row: Any) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from analysis.regression.design import Design
 from analysis.regression.least_squares import Fit, Floats, cross_validate, moments
-from analysis.regression.statistics import false_discovery_rates, mean_interval
+from analysis.regression.statistics import false_discovery_rates, floored, mean_interval
 from datamodules.corpora.snapshots import Snapshot
 
 
@@ -50,11 +50,12 @@ class HeadRegression:
 
     def changes(self) -> pd.DataFrame:
         """Each layer's r at the last step less that at the first, paired by passage."""
-        rows = [
-            (*key, min(r), max(r), *mean_interval(sample))
-            for key, r in self._layers.items()
-            if len(r) > 1 and (sample := self.design.sample(r[max(r)] - r[min(r)])).texts > 1
-        ]
+        rows = []
+        for key, r in self._layers.items():
+            first, last = min(r), max(r)
+            sample = self.design.sample(floored(r[last]) - floored(r[first]))
+            if first < last and sample.texts > 1:
+                rows.append((*key, first, last, *mean_interval(sample)))
         columns = ["model", "group", "features", "layer", "first_step", "last_step"]
         table = pd.DataFrame(rows, columns=[*columns, "difference", "low", "high", "p"])
         return table.assign(q=false_discovery_rates(table["p"].to_numpy(float)))

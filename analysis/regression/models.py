@@ -1,6 +1,6 @@
 """A model as the analysis sees it: attention on a probe set, at one training step or many."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -31,13 +31,13 @@ class Model:
     @classmethod
     def from_run(cls, run: str | Path, name: str | None = None) -> Self:
         """A run's snapshots, which stay on disk until each is needed."""
-        snapshots = load_snapshots(run)
-        return cls(name or Path(run).resolve().name, snapshots.probe, snapshots.steps, snapshots.at)
+        stored = load_snapshots(run)
+        return cls(name or Path(run).resolve().name, stored.probe, stored.steps, stored.at)._checked()
 
     @classmethod
     def from_attention(cls, name: str, probe: Probe, attention: NDArray[np.float32], step: int = 0) -> Self:
         """`attention` is [words, layers, heads], with a row for each row of `probe.words`."""
-        return cls(name, probe, [step], lambda step: Snapshot(step, attention, {}))
+        return cls(name, probe, [step], lambda step: Snapshot(step, attention, {}))._checked()
 
     def rows_of(self, words: pd.DataFrame) -> NDArray[np.int64]:
         """[words]: the row of attention for each word; -1 where the probe lacks it or the model cut it."""
@@ -60,19 +60,20 @@ class Model:
                 f"probe set of {self.name}. {PROBE_REMEDY}"
             )
 
-    def snapshots(self) -> Iterator[Snapshot]:
-        """One at a time, each checked against the probe."""
-        seen = ~self.probe.words["missing"].to_numpy(bool)
+    def _checked(self) -> Self:
+        """Read every snapshot once, so that a bad one is found before the long work."""
+        seen, size = ~self.probe.words["missing"].to_numpy(bool), None
         for snapshot in map(self.at, self.steps):
             attention, place = snapshot.attention, f"{self.name} at step {snapshot.step}"
-            if attention.ndim != 3 or len(attention) != len(seen):
+            size = size or attention.shape[1:]
+            if attention.ndim != 3 or attention.shape != (len(seen), *size):
                 raise InputError(
-                    f"The attention of {place} has the shape {list(attention.shape)}, but its probe set "
-                    f"needs [{len(seen)}, layers, heads]. Remove that snapshot: it is another run's."
+                    f"The attention of {place} has the shape {list(attention.shape)}, but every step needs "
+                    f"the same [{len(seen)}, layers, heads]. Remove any snapshot that is another run's."
                 )
             if not np.isfinite(attention.sum(axis=(1, 2))[seen]).all():
                 raise InputError(
                     f"The attention of {place} is not finite, so training may have diverged. "
                     "Remove that snapshot to analyse the others."
                 )
-            yield snapshot
+        return self

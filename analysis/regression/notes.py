@@ -3,6 +3,7 @@
 from collections import Counter
 
 from configs.errors import InputError
+from datamodules.corpora.trials import SHARED_WORDS
 
 NO_CONDITION = "all"
 
@@ -16,5 +17,6 @@ def counted(counts: Counter[str], place: str = "") -> list[str]:
 def too_few(texts: int, folds: int, why: str = "") -> InputError:
     remedy = f"Set folds={texts}, or add passages" if texts > 1 else "Check the files, or add passages"
     return InputError(
-        f"{folds} folds need {folds} different texts, but only {texts} can be used. {why}{remedy}."
+        f"{folds} folds need {folds} different texts, but only {texts} can be used. {why}{remedy}. "
+        f"Passages that share a run of {SHARED_WORDS} words count as one text."
     )

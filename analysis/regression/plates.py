@@ -37,6 +37,13 @@ def task_scores(results: Results) -> pd.DataFrame:
     return scores[rank == rank.groupby(scores["model"]).transform("min")]
 
 
+def last_step(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each model's last step, in a table that has steps."""
+    if "step" not in table:
+        return table
+    return table[table["step"] == table.groupby("model")["step"].transform("max")]
+
+
 def _human(results: Results, name: str, reason: str = NO_GAZE) -> pd.DataFrame:
     if name not in results.tables:
         raise Unsupported(reason if results.study.conditions else NO_GAZE)
@@ -58,8 +65,7 @@ def _accuracy(results: Results) -> pd.DataFrame:
 
 
 def _predictions(results: Results) -> pd.DataFrame:
-    table = _human(results, "regression")
-    table = table[table["step"] == table.groupby("model")["step"].transform("max")]
+    table = last_step(_human(results, "regression"))
     stars = np.select([table["q"] < 0.001, table["q"] < 0.01, table["q"] < 0.05], ["***", "**", "*"], "ns")
     parts = [table.assign(significance=stars)]
     if "ceiling" in results.tables:

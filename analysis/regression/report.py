@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.outputs import check_outputs
 from analysis.pages import write_page
 from analysis.regression import findings, heat_maps
 from analysis.regression.human import TARGETS
-from analysis.regression.plates import PLATES, Plate, Unsupported
+from analysis.regression.plates import PLATES, Plate, Unsupported, last_step
 from analysis.regression.results import Results
 from analysis.style import figure_style, save_figure
-from configs.errors import InputError
 from configs.schema.regress import Chance
 from datamodules.corpora.storage import write_text
 from datamodules.corpora.tables import write_table
@@ -34,25 +34,26 @@ TABLES = {
     "passages": "",
 }
 """What each table holds. Those with no description are too long for the page."""
+FILES = [PAGE, *(f"{name}.csv" for name in TABLES)] + [
+    f"{FIGURES}/{name}.{suffix}"
+    for name in (*(plate.name for plate in PLATES), heat_maps.NAME)
+    for suffix in ("png", "pdf", "csv")
+]
 
 
 def check_folder(out: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse a folder in which the report would replace anything but an earlier report."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give a folder as out=.")
-    ours, read = _files_in(out), {Path(path).expanduser().resolve() for path in inputs}
-    if clash := [path for path in ours if path.resolve() in read or not (out / RECORD).exists()]:
-        raise InputError(f"The report would replace {clash[0]}. Give another folder as out=.")
+    check_outputs(out, FILES, RECORD, inputs)
 
 
 def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ()) -> dict[str, Path]:
     """Write everything into `out`, in place of any earlier report, and return each figure's PNG by name."""
     check_folder(out := Path(out))
-    earlier, figures, left_out = _files_in(out), {}, defaultdict(list)
+    figures, left_out = {}, defaultdict(list)
     record = {"format": FORMAT, "options": asdict(results.study.options), "notes": results.notes}
     write_text(out / RECORD, json.dumps(record, indent=2))
-    for path in earlier:
-        path.unlink()
+    for name in FILES:
+        (out / name).unlink(missing_ok=True)
     for name, table in saved_tables(results).items():
         write_table(table, out / f"{name}.csv")
     for plate in (*PLATES, *extra):
@@ -78,7 +79,7 @@ def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ())
         target=TARGETS[options.target],
         figures=[(png, plate.title, plate.caption) for plate, png in figures.items()],
         tables={
-            name: (TABLES[name], _last_step(t)) for name, t in saved_tables(results).items() if TABLES[name]
+            name: (TABLES[name], last_step(t)) for name, t in saved_tables(results).items() if TABLES[name]
         },
         left_out=left_out,
         notes=[*results.notes, _method(results)],
@@ -91,20 +92,6 @@ def saved_tables(results: Results) -> dict[str, pd.DataFrame]:
     return {name: results.tables[name] for name in TABLES if name in results.tables}
 
 
-def _files_in(out: Path) -> list[Path]:
-    """The files that are there under the names that a report uses."""
-    names = [PAGE, *(f"{name}.csv" for name in TABLES)]
-    for figure in (*(plate.name for plate in PLATES), heat_maps.NAME):
-        names += [f"{FIGURES}/{figure}.{suffix}" for suffix in ("png", "pdf", "csv")]
-    return [out / name for name in names if (out / name).exists()]
-
-
-def _last_step(table: pd.DataFrame) -> pd.DataFrame:
-    return (
-        table[table["step"] == table.groupby("model")["step"].transform("max")] if "step" in table else table
-    )
-
-
 def _method(results: Results) -> str:
     options = results.study.options
     method = f"Fits are by least squares on z-scores within passages, in {options.folds} folds by text."
@@ -115,4 +102,5 @@ def _method(results: Results) -> str:
             else "word shuffles, which overstate effects,"
         )
         method += f" Chance is {options.permutations} {kind} of gaze within passages."
+    method += " Layers and heads count from 1: layer 1 here is layer 0 of mask.layers, and so for heads."
     return f"{method} Tables on this page show the last step; their files hold every step."

@@ -44,6 +44,21 @@ class Sample(NamedTuple):
     def mean(self) -> float:
         return float(self.sums.sum() / self.passages)
 
+    def widened(self, factor: float) -> "Sample":
+        """The same mean, with every text `factor` times as far from it."""
+        centre = self.mean * self.counts if self.texts else 0
+        return Sample(centre + factor * (self.sums - centre), self.counts)
+
+
+def floored(scores: Floats) -> Floats:
+    """[passages] held-out r, raised to a mean of 0 if it is below, for comparing with another.
+
+    Where there is nothing to predict, the training folds tend to lean the other way from the held-out one.
+    The negative r that follows is no worse than 0, and another score gains nothing by lying above it.
+    """
+    known = scores[~np.isnan(scores)]
+    return scores - min(known.sum(), 0) / max(len(known), 1)
+
 
 def mean_interval(sample: Sample) -> Estimate:
     """A t interval with the standard error clustered by text. It takes two texts or more."""

@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from analysis.regression.ceiling import split_halves
 from analysis.regression.features import LAYOUT
-from analysis.regression.human import TARGETS, Condition, has_boxes, measure, passage_gaze, split_halves
+from analysis.regression.human import TARGETS, Condition, has_boxes, measure, passage_gaze
 from analysis.regression.notes import NO_CONDITION, counted, too_few
 from analysis.regression.pairing import given_questions, own_questions, unanswered_types
 from analysis.regression.text import describe_words, labels_of
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions
-from datamodules.corpora.eye_tracking import (
-    Corpus,
-    average_readers,
-)
+from datamodules.corpora.eye_tracking import Corpus, average_readers
 from datamodules.corpora.questions import Question
 
 
@@ -26,7 +24,7 @@ class Study:
     questions: list[Question]
     words: pd.DataFrame
     """The questions' words end to end: `passage` (the question id), `word_index`, `word`, `text` (a number
-    that equal texts share), `type`, and the features that need no display."""
+    that versions of one text share), `type`, and the features that need no display."""
     feature_sets: dict[str, list[str]]
     """The columns of each hand-crafted set that the data supports."""
     relevance: str
@@ -78,6 +76,11 @@ def _study(
 ) -> Study:
     if not questions:
         raise InputError("There is nothing to analyse. Give questions, a corpus, or both.")
+    if unspaced := next((question for question in questions if question.passage.lacks_spaces), None):
+        raise InputError(
+            f"The passage of {unspaced.id} has no spaces between its words, so attention cannot be told by "
+            "word. Put a space between each two."
+        )
     words, feature_sets, relevance = describe_words(questions, gaze, options, notes)
     if (texts := words["text"].nunique()) < options.folds:
         raise too_few(texts, options.folds)

@@ -15,6 +15,7 @@ from datamodules.corpora.frequency_list import listed_frequencies
 from datamodules.corpora.passages import sentence_numbers
 from datamodules.corpora.question_types import question_types
 from datamodules.corpora.questions import Question
+from datamodules.corpora.trials import Trial, text_families
 
 _KNOWN_TYPES = {name.casefold(): name for names in SCOPES.values() for name in names}
 
@@ -30,7 +31,7 @@ def describe_words(
             "passage": np.repeat([question.id for question in questions], lengths),
             "word_index": np.concatenate(list(map(np.arange, lengths))),
             "word": [word for own in lists for word in own],
-            "text": np.repeat(pd.Series([word_key("".join(own)) for own in lists]).factorize()[0], lengths),
+            "text": np.repeat(_text_numbers(questions), lengths),
         }
     )
     marks = _marks(words, gaze)
@@ -76,6 +77,17 @@ def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[st
         questions = [replace(question, type=given[question.id] or question.type) for question in questions]
     types, source = question_types(questions)
     return [_KNOWN_TYPES.get(name.casefold(), name) for name in types], source
+
+
+def _text_numbers(questions: Sequence[Question]) -> np.ndarray:
+    """[questions]: a number that the versions of one text share, such as its reading levels."""
+    keys = [word_key("".join(question.passage.words)) for question in questions]
+    distinct = {key: question.passage for key, question in zip(keys, questions, strict=True)}
+    families = text_families(
+        [Trial(own, key, np.empty(0, int), np.empty(0)) for key, own in distinct.items()]
+    )
+    family_of = {key: number for number, family in enumerate(families) for key in family}
+    return pd.factorize(np.array([family_of[key] for key in keys]))[0]
 
 
 def _marks(words: pd.DataFrame, gaze: pd.DataFrame) -> pd.DataFrame:

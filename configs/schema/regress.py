@@ -5,20 +5,12 @@ from enum import StrEnum, auto
 
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
+from configs.schema.mask import Measure
 
 MOST_PERMUTATIONS = 10_000
 MOST_RESAMPLES = 50_000
 
-
-class Target(StrEnum):
-    density = auto()
-    trt = auto()
-    ffd = auto()
-    gd = auto()
-    gpt = auto()
-    nfix = auto()
-    fixprop = auto()
-    rereading = auto()
+Target = StrEnum("Target", ["density", *Measure, "rereading"])  # type: ignore[misc]
 
 
 class Chance(StrEnum):
@@ -30,7 +22,7 @@ class Chance(StrEnum):
 class RegressionOptions(CorpusOptions):
     """What the analysis itself needs, in a notebook as on the command line."""
 
-    target: Target = Target.density
+    target: Target = Target["density"]
     """The gaze measure to predict. density is total time over the word's area, gd is first-pass time and
     rereading is trt less gd."""
     folds: int = 5
@@ -44,7 +36,7 @@ class RegressionOptions(CorpusOptions):
     seed: int = 0
     """For the folds, the permutations, the bootstrap and the random weights."""
     language: str = "en"
-    """The language of wordfreq's word frequencies."""
+    """The language of the passages, such as de, for wordfreq's word frequencies."""
     frequencies: str | None = None
     """A list to use in place of wordfreq, such as the BNC's: a word and its count on each line."""
     passages: list[str] = field(default_factory=list)
@@ -81,9 +73,10 @@ class RegressConfig(RegressionOptions):
     max_length: int | None = None
     """The length limit in tokens for model=. Words beyond it are left out and counted."""
     heat_layers: list[int] = field(default_factory=list)
-    """Layers for the heat maps of a masked run, from 1. By default, the middle one and the last."""
+    """Layers for the heat maps of a masked run. They count from 1, so heat_layers=[1] shows mask.layers=[0].
+    By default, the middle one and the last."""
     heat_heads: list[int] = field(default_factory=list)
-    """Heads for the heat maps, from 1. By default, the first four."""
+    """Heads for the heat maps, also from 1. By default, the first four."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,9 +85,9 @@ class RegressConfig(RegressionOptions):
             raise InputError("Give run=FOLDER for a run's snapshots, or model=NAME for any model.")
         if not (self.run or self.corpus or self.questions):
             raise InputError("model= needs text to read. Give corpus=FILE, questions=FILE or both.")
-        if len(set(self.run)) < len(self.run) or len(set(self.model)) < len(self.model):
-            raise InputError("run= or model= names the same thing twice. Name each once.")
+        if len(set(sources)) < len(sources):
+            raise InputError("run= and model= name the same thing twice. Name each once.")
         if self.surprisal and not self.corpus:
             raise InputError("surprisal= is a predictor of gaze, so it needs corpus=FILE.")
         if min([*self.heat_layers, *self.heat_heads], default=1) < 1:
-            raise InputError("heat_layers= and heat_heads= count from 1.")
+            raise InputError("heat_layers= and heat_heads= count from 1, unlike mask.layers and mask.heads.")

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryFile
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.progress import track
 
+from analysis.outputs import check_outputs
 from configs.errors import InputError
 from configs.schema.build_qa import PLACEHOLDER, BuildQaConfig
 from datamodules.corpora.answer_spans import Candidate, pick_answers
@@ -18,14 +19,15 @@ from datamodules.corpora.eye_tracking import average_readers, read_corpus
 from datamodules.corpora.questions import Question
 from datamodules.corpora.trials import Trial, cut_trials, text_families, validation_sources
 from experiments.console import console, print_table
-from experiments.reader import Reader, load_reader
 from lightning_modules.lexical.language import why_not_english
-from lightning_modules.metrics import normalise_answer
-from lightning_modules.question_writer import QuestionWriter
+
+if TYPE_CHECKING:
+    from experiments.reader import Reader
+    from lightning_modules.question_writer import QuestionWriter
 
 
 def run(config: BuildQaConfig) -> None:
-    out = _claim_folder(Path(config.out).expanduser())
+    check_outputs(out := Path(config.out).expanduser(), FILES)
     averaged, trials = _read_trials(config)
     candidates = {
         f"{trial.passage.id}/q{number}": candidate
@@ -38,6 +40,10 @@ def run(config: BuildQaConfig) -> None:
             f"{', '.join(config.corpus)}: a split by passage takes two different texts with something to ask "
             "about. Bring more passages, or raise limit=."
         )
+    # Only now, so that bad input does not wait for torch.
+    from experiments.reader import load_reader
+    from lightning_modules.question_writer import QuestionWriter
+
     checker = load_reader(config.checker)
     # A model that cannot answer span questions is refused here, before the long work.
     checker.answer([Question("'Who?'", trials[0].passage, "Who?")])
@@ -78,19 +84,6 @@ def run(config: BuildQaConfig) -> None:
     )
 
 
-def _claim_folder(out: Path) -> Path:
-    """Refuse now what would fail after the long work, or overwrite questions that someone has corrected."""
-    if taken := [name for name in FILES if (out / name).exists()]:
-        raise InputError(f"{out} already holds {', '.join(taken)}. Move them away, or choose another out=.")
-    try:
-        TemporaryFile(dir=next(folder for folder in (out, *out.parents) if folder.exists())).close()
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {out}: {error.strerror}. Choose another folder as out=."
-        ) from error
-    return out
-
-
 def _read_trials(config: BuildQaConfig) -> tuple[pd.DataFrame, list[Trial]]:
     name = ", ".join(config.corpus)
     corpus = read_corpus(config.corpus, config)
@@ -118,7 +111,7 @@ def _read_trials(config: BuildQaConfig) -> tuple[pd.DataFrame, list[Trial]]:
     return averaged, trials[: config.limit]
 
 
-def _write_questions(candidates: dict[str, Candidate], writer: QuestionWriter, prompt: str) -> list[Draft]:
+def _write_questions(candidates: dict[str, Candidate], writer: "QuestionWriter", prompt: str) -> list[Draft]:
     prompts = [_fill(prompt, candidate.quotes()) for candidate in candidates.values()]
     questions = dict(track(writer.write(prompts), "Writing questions", len(prompts), console=console))
     return [
@@ -130,8 +123,10 @@ def _fill(prompt: str, quotes: dict[str, str]) -> str:
     return PLACEHOLDER.sub(lambda match: quotes[match[1]], prompt)
 
 
-def _check_questions(drafts: Sequence[Draft], checker: Reader) -> None:
+def _check_questions(drafts: Sequence[Draft], checker: "Reader") -> None:
     """Give each draft its verdict. The checker sees only those that the cheaper rules pass."""
+    from lightning_modules.metrics import normalise_answer
+
     for draft in drafts:
         if not draft.question.endswith("?"):
             draft.verdict = "not a question"

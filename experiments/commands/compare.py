@@ -5,8 +5,9 @@ from pathlib import Path
 
 from analysis.comparison.contrasts import compare
 from analysis.comparison.families import drop_copies, families
-from analysis.comparison.report import PAGE, Section, section, write_report
+from analysis.comparison.report import FILES, PAGE, Section, section, write_report
 from analysis.comparison.tables import heading
+from analysis.outputs import check_outputs
 from configs.errors import InputError
 from configs.schema.compare import CompareConfig, Logger
 from datamodules.corpora.runs import FoundRuns, Run, find_runs
@@ -18,8 +19,7 @@ NAMED_AT_MOST = 3
 def run(config: CompareConfig) -> None:
     roots = [Path(root).expanduser() for root in config.runs]
     out = Path(config.out).expanduser() if config.out else roots[0] / "comparison"
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give a folder as out=.")
+    check_outputs(out, FILES, PAGE)
     found = find_runs(roots)
     runs, copies = drop_copies(found.finished)
     notes = _left_out(found, copies)

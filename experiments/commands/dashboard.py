@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from configs.errors import InputError
 from configs.schema.dashboard import DashboardConfig
 from experiments.console import console
+from experiments.tracking import STEP
 
 if TYPE_CHECKING:
     from wandb_workspaces.workspaces import Workspace
 
-STEP = "trainer/global_step"
 SCORES = [f"val/{name}" for name in ("exact_match", "f1", "recall", "comprehensiveness", "accuracy", "mae")]
 CURVES = {
     "Validation": SCORES,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.outputs import check_outputs
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from configs.schema.fit_lexical import FitLexicalConfig
@@ -26,8 +27,8 @@ class Words(NamedTuple):
 
 
 def run(config: FitLexicalConfig) -> None:
-    if (out := Path(config.out).expanduser()).exists():
-        raise InputError(f"{out} exists already. Delete it, or choose another out=.")
+    out = Path(config.out).expanduser()
+    check_outputs(out.parent, [out.name])
     train = _read(config.corpus)
     if (texts := len(np.unique(train.texts))) < FOLDS:
         raise InputError(f"{', '.join(config.corpus)}: {texts} passages are too few. Bring {FOLDS} or more.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from configs.errors import InputError
+from analysis.outputs import check_outputs
 from configs.schema.predict import PredictConfig
 from datamodules.corpora.eye_tracking import predicted_table, write_word_table
 from datamodules.corpora.plain_text import read_passages
@@ -13,8 +13,7 @@ from experiments.gaze_sources import GazePredictor
 
 def run(config: PredictConfig) -> None:
     check_table_name(out := Path(config.out).expanduser())
-    if out.exists():
-        raise InputError(f"{out} exists. Name a new file, or delete it.")
+    check_outputs(out.parent, [out.name])
     passages = read_passages(Path(config.text).expanduser())
     predictor = GazePredictor(config.checkpoint, config.weights)
     values = predictor.predict([passage.words for passage in passages])

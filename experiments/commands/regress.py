@@ -1,6 +1,7 @@
 """`analyze.py regress`: tell how human-like a model's attention is."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from analysis.regression.notes import counted
 from analysis.regression.pairing import Mismatch
 from analysis.regression.report import PAGE, check_folder, saved_tables, write_report
 from analysis.regression.results import Results, analyze
+from analysis.regression.selection import select_words
 from analysis.regression.study import Study, prepare_study
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
@@ -17,7 +19,11 @@ from datamodules.corpora.eye_tracking import corpus_files, read_corpus
 from datamodules.corpora.qa import read_questions
 from datamodules.corpora.runs import RECORD
 from experiments.console import console, quieten_libraries
-from experiments.regression_models import named_models, run_heat_maps, run_with_twin, short_names
+from experiments.regression_models import named_models, run_heat_maps, runs_with_twins, short_names
+from lightning_modules.lexical.language import why_not_english
+
+if TYPE_CHECKING:
+    from lightning_modules.surprisal import Surprisal
 
 
 def run(config: RegressConfig) -> None:
@@ -32,14 +38,16 @@ def run(config: RegressConfig) -> None:
     check_folder(out, [*inputs, *filter(None, [config.questions, config.frequencies, config.text])])
     runs = [Model.from_run(folder, name) for name, folder in folders.items()]
     study = _study(config, runs)
-    for model in runs:
-        model.check_covers(study.words, config.folds)
+    _check_language(study, config)
+    select_words(study, runs)  # Too few usable passages are refused before any network runs.
     heat_maps = run_heat_maps(folders, study, config)
-    if config.surprisal:
-        _add_surprisal(study, config.surprisal)
+    surprisal = _load_surprisal(config.surprisal) if config.surprisal else None
 
     named = named_models(study, config, names[len(runs) :])
-    runs = [run_with_twin(model, folders[model.name], study, config) for model in runs]
+    runs = runs_with_twins(runs, folders, study, config)
+    if surprisal:
+        bits = surprisal([question.passage for question in study.questions])
+        study.add_surprisal(np.concatenate(bits), str(config.surprisal))
     results = analyze(study, [*runs, *named])
     figures = write_report(results, out, [heat_maps])
     _print(results)
@@ -78,12 +86,21 @@ def _study(config: RegressConfig, runs: list[Model]) -> Study:
         ) from error
 
 
-def _add_surprisal(study: Study, source: str) -> None:
+def _check_language(study: Study, config: RegressConfig) -> None:
+    """English frequencies would make a hollow control for other text, and so flatter the model."""
+    english = config.language == "en" and not config.frequencies
+    if english and (reason := why_not_english([question.passage.words for question in study.questions])):
+        raise InputError(
+            f"The word frequencies are English, but {reason}. "
+            "Name the language, as in language=de, or give a list as frequencies=FILE."
+        )
+
+
+def _load_surprisal(source: str) -> "Surprisal":
     from lightning_modules.surprisal import Surprisal
 
     quieten_libraries()
-    bits = Surprisal.load(source)([question.passage for question in study.questions])
-    study.add_surprisal(np.concatenate(bits), source)
+    return Surprisal.load(source)
 
 
 def _print(results: Results) -> None:

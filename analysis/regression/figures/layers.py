@@ -34,7 +34,7 @@ def heads(table: pd.DataFrame) -> Figure:
         when = f"step {step}" if table.loc[table["model"] == model, "step"].any() else ""
         axes.set(title=title(model, when, group, width=36), xlabel=TEXTUAL, ylabel=RELEVANCE)
         axes.label_outer()
-    bar = figure.colorbar(ScalarMappable(**scale), ax=panels, label="Layer", aspect=30)
+    bar = figure.colorbar(ScalarMappable(**scale), ax=panels, label="Layer (from 1)", aspect=30)
     bar.set_ticks(range(1, deepest + 1, math.ceil(deepest / 12)))
     bar.minorticks_off()
     return figure

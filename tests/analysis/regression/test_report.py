@@ -33,10 +33,10 @@ def test_a_word_is_no_formula_in_a_csv_file(report):
 
 def test_only_an_earlier_report_is_ever_replaced(report, tmp_path):
     check_folder(report)
-    with pytest.raises(InputError, match=r"would replace .*passages.csv"):
+    with pytest.raises(InputError, match=r"passages.csv exists"):
         check_folder(report, [report / "passages.csv"])
     (tmp_path / "scores.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"would replace .*scores.csv"):
+    with pytest.raises(InputError, match=r"scores.csv exists"):
         check_folder(tmp_path)
 
 

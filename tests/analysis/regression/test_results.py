@@ -15,6 +15,7 @@ from analysis.regression.results import analyze
 from analysis.regression.study import prepare_study
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions
+from datamodules.corpora.snapshots import save_snapshot
 
 QUICK = RegressionOptions(permutations=19, resamples=100)
 
@@ -62,7 +63,7 @@ def test_the_reading_goal_is_found_only_where_it_was_planted(results):
     assert first.p == 1 / 200 and first.r > 0.4
     assert last.p > 0.05
     contrast = one(results.tables["contrasts"], **own, contrast="condition")
-    assert contrast.difference == pytest.approx(last.r - first.r) and contrast.high < 0
+    assert contrast.difference == pytest.approx(max(last.r, 0) - first.r) and contrast.high < 0
 
 
 def test_paired_contrasts_are_differences_of_scores(results):
@@ -75,7 +76,7 @@ def test_paired_contrasts_are_differences_of_scores(results):
     }
     for versus, rival in rivals.items():
         contrast = one(results.tables["contrasts"], **own, versus=versus)
-        assert contrast.difference == pytest.approx(trained - one(scores, **own, **rival).r)
+        assert contrast.difference == pytest.approx(trained - max(one(scores, **own, **rival).r, 0))
         assert contrast.low > 0.3
     assert "predicts better than that network" in findings(results)[0].verdict
     change = one(results.tables["layer_changes"], group="all", features="relevance", layer=2)
@@ -151,6 +152,23 @@ def test_accuracy_includes_questions_that_nobody_got_right(synthetic, tmp_path, 
     assert found == pytest.approx([75 * 22 / 24, 75 * 10 / 12, 75])
 
 
+def test_readers_who_avoid_the_answer_are_not_said_to_seek_it(synthetic, tmp_path):
+    gaze = synthetic.gaze.query("condition == 'question_first'").assign(trt=lambda t: 2000 - t["trt"])
+    options = replace(QUICK, target="trt", permutations=99)
+    study = prepare_study(synthetic.questions, synthetic.corpus(tmp_path, gaze), options)
+    model = Model.from_attention("m", synthetic.probe, synthetic.snapshots[0].attention)
+    readers = findings(analyze(study, [model]))[1]
+    assert "the answer span predicts gaze" in readers.verdict
+    assert "the most relevant words is -" in " ".join(readers.evidence)
+
+
+def test_a_snapshot_of_another_model_is_refused_at_once(synthetic, tmp_path):
+    last = synthetic.snapshots[-1]
+    save_snapshot(synthetic.save_run(tmp_path) / "snapshots", replace(last, attention=last.attention[:, :1]))
+    with pytest.raises(InputError, match=r"step 20 has the shape \[960, 1, 3\]"):
+        Model.from_run(tmp_path)
+
+
 def test_snapshots_are_streamed(synthetic):
     loaded, most = [], []
 
@@ -178,6 +196,6 @@ def test_snapshots_are_streamed(synthetic):
 )
 def test_attention_that_does_not_fit_the_study_is_refused(synthetic, change, message):
     words, attention = change(synthetic.probe.words, synthetic.snapshots[0].attention)
-    model = Model.from_attention("m", replace(synthetic.probe, words=words), attention)
     with pytest.raises(InputError, match=message):
+        model = Model.from_attention("m", replace(synthetic.probe, words=words), attention)
         analyze(prepare_study(synthetic.questions), [model])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.regression.human import noise_ceiling, split_half
+from analysis.regression.ceiling import noise_ceiling, split_half
 from analysis.regression.study import prepare_study
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions, Target
@@ -65,6 +65,20 @@ def test_questions_on_one_text_count_as_one_text(synthetic):
     ]
     with pytest.raises(InputError, match=r"5 folds need 5 different texts, but only 3 .* folds=3"):
         prepare_study(first + again)
+
+
+def test_versions_of_one_text_count_as_one_text(synthetic):
+    first = synthetic.questions[1]
+    simpler = replace(first, id="simpler", passage=replace(first.passage, text=f"{first.passage.text} So."))
+    texts = prepare_study([*synthetic.questions, simpler]).words.groupby("passage")["text"].first()
+    assert texts["simpler"] == texts[first.id] and texts.nunique() == len(synthetic.questions)
+
+
+def test_text_without_spaces_is_refused(synthetic):
+    first, *rest = synthetic.questions
+    unspaced = replace(first.passage, text="今天早上我们在河边看见了很多鸟")
+    with pytest.raises(InputError, match="q0 has no spaces"):
+        prepare_study([replace(first, passage=unspaced), *rest])
 
 
 def test_predicted_gaze_never_stands_for_human_gaze(synthetic, tmp_path):

@@ -48,8 +48,8 @@ def corpus():
 
 @pytest.fixture
 def build(tmp_path, monkeypatch):
-    monkeypatch.setattr(build_qa, "QuestionWriter", Writer)
-    monkeypatch.setattr(build_qa, "load_reader", lambda name: Checker())
+    monkeypatch.setattr("lightning_modules.question_writer.QuestionWriter", Writer)
+    monkeypatch.setattr("experiments.reader.load_reader", lambda name: Checker())
 
     def build(corpus, out="my set", **options):
         corpus.to_csv(tmp_path / "corpus.csv", index=False)
@@ -125,14 +125,14 @@ def test_the_printed_command_names_the_files_and_a_mask_that_they_allow(build, c
     ],
 )
 def test_bad_input_is_refused_before_a_model_loads(build, corpus, monkeypatch, spoil, options, message):
-    monkeypatch.setattr(build_qa, "QuestionWriter", None)
+    monkeypatch.setattr("lightning_modules.question_writer.QuestionWriter", None)
     with pytest.raises(InputError, match=message):
         build(spoil(corpus), **options)
 
 
 def test_an_earlier_set_is_never_overwritten(build, corpus):
     (train := build(corpus) / "train.json").write_text("corrected")
-    with pytest.raises(InputError, match=r"already holds train\.json"):
+    with pytest.raises(InputError, match=r"train\.json exists"):
         build(corpus)
     assert train.read_text() == "corrected"
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.comparison.report import FILES
 from configs.errors import InputError
 from configs.schema.compare import CompareConfig
 from experiments import options
@@ -122,6 +123,13 @@ def test_a_checksum_is_in_the_title_only_where_the_name_does_not_tell_families_a
     assert table(tmp_path, "runs")["family"].tolist() == titles
 
 
+def test_a_title_leaves_out_the_settings_that_most_families_share(tmp_path, compare):
+    for name, lr in [("a", 0.1), ("b", 0.1), ("c", 0.5)]:
+        write_runs(tmp_path, "none", [0], others={"model.name": name, "lr": lr})
+    compare()
+    assert table(tmp_path, "runs")["family"].tolist() == ["a on quiz", "b on quiz", "c on quiz (lr=0.5)"]
+
+
 def test_a_scale_sweep_is_in_order_and_each_mask_meets_its_own_control(tmp_path, compare):
     for seed, scales in enumerate([(10.0, 0.1, 2.0), (10, 0.1, 2)]):
         for scale in scales:
@@ -203,10 +211,32 @@ def test_bad_options_are_named(tmp_path, compare):
     with pytest.raises(InputError, match="is not a folder"):
         compare(f"runs={tmp_path / 'absent'}")
     (folder,) = write_runs(tmp_path, "none", [0])
-    with pytest.raises(InputError, match="is a file"):
+    with pytest.raises(InputError, match="Cannot write"):
         compare(f"out={folder / 'run.json'}")
     with pytest.raises(InputError, match="Choose metric= from: exact_match, f1"):
         compare("metric=accuracy")
+
+
+def test_only_an_earlier_comparison_is_ever_replaced(tmp_path, compare):
+    write_runs(tmp_path, "none", [0, 1])
+    write_runs(tmp_path, "standard_trt", [0, 1])
+    (tmp_path / "scores.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"scores.csv exists"):
+        compare(f"out={tmp_path}")
+    assert (tmp_path / "scores.csv").read_text() == "mine"
+    compare()
+    assert {path.name for path in tmp_path.glob("comparison/*")} == set(FILES)
+
+
+def test_unequal_seeds_give_the_difference_of_the_means(tmp_path, compare):
+    plain, masked = write_runs(tmp_path, "none"), write_runs(tmp_path, "standard_trt", [3, 4, 7], 0.4)
+    compare()
+    (row,) = table(tmp_path, "differences").itertuples()
+    before, after = (
+        np.mean([pd.read_parquet(folder / "scores.parquet")["exact_match"] for folder in arm])
+        for arm in (plain, masked)
+    )
+    assert (row.paired, row.difference) == (False, pytest.approx(after - before))
 
 
 def test_the_chosen_metric_and_the_plot_go_to_wandb(tmp_path, compare, monkeypatch):

@@ -53,7 +53,7 @@ def test_unfit_gaze_is_refused(table, tmp_path, spoil, message):
 
 def test_nothing_is_overwritten(table, tmp_path):
     (tmp_path / "new.safetensors").write_text("precious")
-    with pytest.raises(InputError, match="exists already"):
+    with pytest.raises(InputError, match="exists"):
         fit(table, tmp_path)
     assert (tmp_path / "new.safetensors").read_text() == "precious"
 

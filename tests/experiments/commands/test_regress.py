@@ -7,7 +7,7 @@ import pytest
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.snapshots import load_snapshots
-from experiments import options, tracking
+from experiments import options, regression_models, tracking
 from experiments.commands.regress import run
 
 QUICK = ["permutations=19", "resamples=100", "folds=3"]
@@ -88,6 +88,40 @@ def test_a_corpus_of_other_passages_is_refused_with_the_remedies(train, tmp_path
     assert not (folder / "regression").exists()
 
 
+def test_runs_of_one_model_share_a_twin_and_meet_in_the_heat_maps(train, tmp_path, monkeypatch):
+    plain, masked = train("data.limit=40"), train("data.limit=40", "mask=standard_trt")
+    read, names = regression_models._read, []
+    monkeypatch.setattr(regression_models, "_read", lambda *given: names.append(given[0]) or read(*given))
+    regress(f"corpus={write_corpus(tmp_path / 'gaze.csv', plain)}", f"run=[{plain},{masked}]")
+    assert len(names) == 1
+    assert f"unmasked is {plain.name}." in (plain / "regression" / "report.html").read_text()
+    regress(f"corpus={tmp_path / 'gaze.csv'}", f"run={masked}")
+    shared, own = (
+        pd.read_csv(run / "regression" / "regression.csv").query("features == 'random_weights'")
+        for run in (plain, masked)
+    )
+    assert shared[shared["model"] == masked.name]["r"].tolist() == pytest.approx(own["r"].tolist())
+
+
+@pytest.mark.parametrize(
+    ("text", "slope", "passages", "message"),
+    [
+        ("we saw {} birds by the old river", 0, 6, "lack gaze that varies"),
+        ("we saw {} birds by the old river", 1, 1, "only 1 can be used"),
+        ("wir haben {} Vögel an dem alten Fluss gesehen", 1, 6, "frequencies are English.*language=de"),
+    ],
+)
+def test_an_unusable_corpus_is_refused_before_a_model_is_sought(tmp_path, text, slope, passages, message):
+    rows = [
+        (p, i, word, 200 + slope * i)
+        for p in range(passages)
+        for i, word in enumerate(text.format(p).split())
+    ]
+    pd.DataFrame(rows, columns=["passage", "word_index", "word", "trt"]).to_csv(tmp_path / "gaze.csv")
+    with pytest.raises(InputError, match=message):
+        regress(f"corpus={tmp_path / 'gaze.csv'}", "model=./absent", f"out={tmp_path / 'out'}")
+
+
 def test_onestop_runs_from_its_raw_report(real_data, tiny, tmp_path):
     regress(f"corpus={real_data / 'onestop' / 'interest_areas.csv'}", f"model={tiny()}", f"out={tmp_path}")
     table = pd.read_csv(tmp_path / "regression.csv").query("group == 'all'")
@@ -104,6 +138,8 @@ def test_onestop_runs_from_its_raw_report(real_data, tiny, tmp_path):
         (["model=bert"], "needs text"),
         (["run=a", "folds=1"], "2 folds or more"),
         (["run=a", "surprisal=gpt2"], "needs corpus"),
+        (["run=a", "model=a"], "the same thing twice"),
+        (["run=a", f"out={__file__}/report"], "Cannot write"),
         (["run=nowhere"], "holds no snapshots"),
     ],
 )

@@ -1,5 +1,6 @@
 """Writing questions with a sequence-to-sequence model."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -10,6 +11,11 @@ from lightning_modules.hardware import choose_device, compute_dtype
 BATCH = 32
 LONGEST_QUESTION = 40
 """In tokens."""
+
+# Transformers would tie the output weights of every T5, and warns when it rightly keeps flan-t5's own.
+logging.getLogger("transformers.modeling_utils").addFilter(
+    lambda line: "NOT tie them" not in line.getMessage()
+)
 
 
 class QuestionWriter:

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from configs.errors import InputError
 from datamodules.corpora.passages import Passage
 from datamodules.tokens import align
+from lightning_modules.hardware import choose_device
 
 LONGEST_WINDOW = 1024  # tokens: the logits take a row as long as the vocabulary for each
 
@@ -32,8 +34,6 @@ class Surprisal:
     @classmethod
     def load(cls, name: str) -> Self:
         """From a hub id or a folder."""
-        from transformers import AutoModelForCausalLM, AutoTokenizer
-
         try:
             model = AutoModelForCausalLM.from_pretrained(name, trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -41,7 +41,7 @@ class Surprisal:
             raise InputError(
                 f"surprisal={name}: {str(error).splitlines()[0]} Name a causal language model or its folder."
             ) from error
-        return cls(model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer)
+        return cls(model.to(choose_device()), tokenizer)
 
     def __call__(self, passages: Sequence[Passage]) -> list[NDArray[np.float64]]:
         """[words] in bits for each passage. A text that occurs twice is read once."""

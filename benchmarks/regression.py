@@ -6,9 +6,6 @@ python -m benchmarks.regression whole FOLDER    # `analyze.py regress` on them: 
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +16,7 @@ from sklearn.linear_model import LinearRegression
 
 from analysis.regression.least_squares import Fit, assign_folds, cross_validate, zscore
 from analysis.regression.permutations import Permutations
+from benchmarks.processes import run
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question
 from datamodules.corpora.snapshots import Probe, Snapshot, save_probe, save_snapshot
@@ -103,15 +101,9 @@ def make(folder: Path) -> None:
 
 
 def whole(folder: Path) -> None:
-    command = [sys.executable, str(Path(__file__).parents[1] / "analyze.py"), "regress"]
-    start = time.perf_counter()
-    subprocess.run(
-        [*command, f"corpus={folder / 'gaze.csv'}", f"run={folder / 'run'}"], check=True, capture_output=True
-    )
-    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(
-        f"{seconds:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, {usage.ru_maxrss * 1024e-9:.2f} GB"
-    )
+    folder = folder.resolve()
+    seconds, gigabytes = run("analyze.py", "regress", f"corpus={folder}/gaze.csv", f"run={folder}/run")
+    print(f"{seconds:.0f} s, {gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -26,15 +26,15 @@ def split_halves(table: pd.DataFrame, averaged: pd.DataFrame, options: Regressio
     gaze = values.where(counted_rows(table, options)).to_numpy(float)
     readers, places = pd.factorize(table["reader"])[0], table["word_index"].to_numpy()
     rows_of, random = table.groupby("passage").indices, np.random.default_rng(options.seed)
-    halves = {}
-    for passage, words in averaged.groupby("passage", sort=False):
+    indices, area, halves = averaged["word_index"].to_numpy(), np.ones(len(averaged)), {}
+    if options.target == "density":
+        area = areas(word_boxes(averaged, np.zeros(len(averaged)))[0])
+    for passage, words in averaged.groupby("passage", sort=False).indices.items():
         rows = rows_of[passage][~np.isnan(gaze[rows_of[passage]])]
         names, reader = np.unique(readers[rows], return_inverse=True)
         matrix = np.full((len(names), len(words)), np.nan)
-        matrix[reader, np.searchsorted(words["word_index"], places[rows])] = gaze[rows]
-        if options.target == "density":
-            matrix /= areas(word_boxes(words, np.zeros(len(words))))
-        halves[passage] = split_half(matrix, random)
+        matrix[reader, np.searchsorted(indices[words], places[rows])] = gaze[rows]
+        halves[passage] = split_half(matrix / area[words], random)
     return pd.Series(halves, dtype=float).dropna()
 
 

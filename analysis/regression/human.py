@@ -48,23 +48,22 @@ def measure(table: pd.DataFrame, target: Target) -> pd.Series:
     return table["trt"] - table["gd"] if target == "rereading" else table[needed[0]]
 
 
-def has_boxes(words: pd.DataFrame) -> bool:
-    return set(BOX) <= set(words) and bool(words[list(BOX)].notna().all(axis=1).any())
+def word_gaze(words: pd.DataFrame, boxes: Floats, paragraphs: Floats, target: Target) -> pd.DataFrame:
+    """The `target`, `area` and layout features of one condition's averaged words."""
+    layout, values = np.empty((len(words), len(LAYOUT))), measure(words, target)
+    for rows in words.groupby("passage").indices.values():
+        layout[rows] = layout_features(boxes[rows], paragraphs[rows])
+    if target == "density":
+        # Constant gaze stays constant, to be left out: divided, it would be a measure of word length alone.
+        values = values.mask(values.groupby(words["passage"]).transform("nunique") > 1, values / areas(boxes))
+    return pd.DataFrame(layout, words.index, LAYOUT).assign(target=values, area=areas(boxes))
 
 
-def passage_gaze(words: pd.DataFrame, paragraphs: np.ndarray, target: Target) -> pd.DataFrame:
-    """One passage's `target`, `area` and layout features, from its averaged words."""
-    boxes = word_boxes(words, paragraphs)
-    area, values = areas(boxes), measure(words, target).to_numpy(float)
-    columns = np.column_stack([values, area, layout_features(boxes, paragraphs)])
-    # Constant gaze stays constant, to be left out: divided, it would be a measure of word length alone.
-    if target == "density" and pd.Series(values).nunique() > 1:
-        columns[:, 0] /= area
-    return pd.DataFrame(columns, words.index, ["target", "area", *LAYOUT])
-
-
-def word_boxes(words: pd.DataFrame, paragraphs: np.ndarray) -> Floats:
-    """[words, BOX]: as recorded, or else as on the paper's display."""
-    if has_boxes(words):
-        return words[list(BOX)].to_numpy(float)
-    return simulate_boxes(words["word"].tolist(), paragraphs)
+def word_boxes(words: pd.DataFrame, paragraphs: Floats) -> tuple[Floats, int]:
+    """[words, BOX], and how many passages had none and were laid out as on the paper's display."""
+    boxes, texts = words.reindex(columns=BOX).to_numpy(float, copy=True), words["word"].to_numpy()
+    lacking = np.isnan(boxes).any(axis=1)
+    simulated = [rows for rows in words.groupby("passage").indices.values() if lacking[rows].all()]
+    for rows in simulated:
+        boxes[rows] = simulate_boxes(texts[rows].tolist(), paragraphs[rows])
+    return boxes, len(simulated)

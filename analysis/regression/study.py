@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from analysis.regression.ceiling import split_halves
 from analysis.regression.features import LAYOUT
-from analysis.regression.human import TARGETS, Condition, has_boxes, measure, passage_gaze
+from analysis.regression.human import TARGETS, Condition, measure, word_boxes, word_gaze
 from analysis.regression.notes import NO_CONDITION, counted, too_few
 from analysis.regression.pairing import given_questions, own_questions, unanswered_types
 from analysis.regression.text import describe_words, labels_of
@@ -105,13 +105,9 @@ def _condition(study: Study, words: pd.DataFrame, halves: pd.Series, unanswered:
     starts = study.words.drop_duplicates("passage").reset_index().set_index("passage")["index"]
     words = words.set_axis(starts[words["passage"]].to_numpy() + words["word_index"].to_numpy()).sort_index()
     passages = {question.id: question.passage for question in study.questions}
-    parts, simulated = [], 0
-    for id, own in words.groupby("passage", sort=False):
-        paragraphs = labels_of(own, "paragraph")
-        paragraphs = passages[id].paragraph_numbers() if paragraphs is None else paragraphs
-        parts.append(passage_gaze(own, paragraphs, study.options.target))
-        simulated += not has_boxes(own)
-    gaze = pd.concat(parts).join(words.filter(["trt"]))
+    paragraphs = labels_of(words, "paragraph", lambda id: passages[id].paragraph_numbers())
+    boxes, simulated = word_boxes(words, paragraphs)
+    gaze = word_gaze(words, boxes, paragraphs, study.options.target).join(words.filter(["trt"]))
     recorded = measure(words, study.options.target).notna()
     counts = {
         "passages without boxes laid out as on the paper's display": simulated,

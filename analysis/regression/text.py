@@ -1,6 +1,6 @@
 """What a passage's words are, whoever reads them: textual features, relevance and the question's type."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -44,13 +44,12 @@ def describe_words(
     else:
         frequencies = zipf_frequencies(words["word"].tolist(), options.language)
     notes.append(f"Word frequencies come from {options.frequencies or f'wordfreq ({options.language})'}.")
-    features = []
-    for own, end in zip(lists, np.cumsum(lengths), strict=True):
-        rows = slice(end - len(own), end)
-        sentences = labels_of(marks[rows], "sentence")
-        sentences = sentence_numbers(own) if sentences is None else sentences
-        features.append(textual_features(own, frequencies[rows], sentences))
-    words[TEXTUAL] = np.vstack(features)
+    by_id = dict(zip((question.id for question in questions), lists, strict=True))
+    sentences = labels_of(marks, "sentence", lambda id: sentence_numbers(by_id[id]))
+    cuts = np.cumsum(lengths)[:-1]
+    words[TEXTUAL] = np.vstack(
+        list(map(textual_features, lists, np.split(frequencies, cuts), np.split(sentences, cuts)))
+    )
     words["relevance"], relevance = _relevance(questions, marks, notes)
     varies = words.groupby("passage")["relevance"].nunique() > 1
     if words.loc[words["passage"].map(varies), "text"].nunique() < options.folds:
@@ -63,11 +62,17 @@ def describe_words(
     return words, {"textual": TEXTUAL, "relevance": ["relevance"]}, relevance
 
 
-def labels_of(words: pd.DataFrame, column: str) -> np.ndarray | None:
-    """One passage's `sentence` or `paragraph` labels, if the corpus has them. A gap continues the last."""
-    if column not in words or words[column].isna().all():
-        return None
-    return words[column].ffill().bfill().to_numpy()
+def labels_of(words: pd.DataFrame, column: str, otherwise: Callable[[str], np.ndarray]) -> np.ndarray:
+    """[words]: the corpus's `sentence` or `paragraph` labels, where a gap continues the last.
+
+    For a passage without any, `otherwise` gives them from its id.
+    """
+    given, passages = words.reindex(columns=[column])[column], words["passage"]
+    labels = given.groupby(passages).ffill().groupby(passages).bfill().to_numpy(float, copy=True)
+    for id, rows in words.groupby("passage").indices.items():
+        if np.isnan(labels[rows[0]]):
+            labels[rows] = otherwise(id)
+    return labels
 
 
 def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[str], str]:

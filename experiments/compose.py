@@ -35,8 +35,12 @@ def compose(arguments: Sequence[str]) -> TrainConfig:
     try:
         with hydra.initialize_config_dir(str(SHIPPED_CONFIGS), version_base="1.3"):
             config = hydra.compose("train", [*_search_path(), *overrides])
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+    except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
         cause = " ".join(str(error).splitlines()[:2])
+        if isinstance(error, UnicodeDecodeError):
+            cause = "it is not UTF-8. Save it as that."
+        elif "Key 'experiment' not in" in cause:
+            cause = "a preset must start with the line '# @package _global_'."
         raise InputError(f"A config file for {', '.join(overrides)} is wrong: {cause}") from error
     if config.mask.name == "none" and config.mask._target_ is None:
         config.mask.name = chosen.get("mask", "none")

@@ -1,6 +1,7 @@
 """The gaze predictor and the gaze source that a config names."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -62,8 +63,8 @@ class GazePredictor:
 
 
 def language_of(config: TrainConfig) -> str:
-    """The language that the predictor trained with this config knows."""
-    return "en" if config.predictor.lexical else config.data.language
+    """The language that the predictor trained with this config knows, without a region as in en-GB."""
+    return "en" if config.predictor.lexical else re.split("[-_]", config.data.language.lower())[0]
 
 
 def lexical_baseline(config: TrainConfig) -> "Features | None":

@@ -55,9 +55,9 @@ def apply(schema: type[Config], config: DictConfig, overrides: Iterable[tuple[st
             OmegaConf.update(config, key, _value(key, text, known), merge=False, force_add=key not in known)
         except (OmegaConfBaseException, yaml.YAMLError) as error:
             raise InputError(f"{key}={text}: {str(error).splitlines()[0]}") from error
-    if missing := sorted(OmegaConf.missing_keys(config)):
-        raise InputError(" ".join(f"Give {key}=...: {known[key].help}" for key in missing))
     try:
+        if missing := sorted(OmegaConf.missing_keys(config)):
+            raise InputError(" ".join(f"Give {key}=...: {known[key].help}" for key in missing))
         return cast(Config, OmegaConf.to_object(config))
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error

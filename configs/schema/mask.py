@@ -86,4 +86,7 @@ class MaskConfig:
             self.shape = None
             if self.name == "none" or self.name.partition("_")[0] in list(Shape):
                 self.name = f"{self._target_.rpartition('.')[2]}_{self.measure}"
-        require(self.name != "none" or not self.uses_gaze, "mask=none uses no gaze. Choose another mask=.")
+        require(
+            self.name != "none" or not self.uses_gaze,
+            "mask=none uses no gaze. Choose another mask=, or name your own with mask.name.",
+        )

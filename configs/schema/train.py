@@ -92,6 +92,7 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         require_at_least(0, "", self, "seed", "lr", "warmup", "weight_decay", "checkpoint_minutes")
+        require(self.seed < 2**64, f"seed={self.seed}: it must be below 2**64.")
         require_at_least(1, "", self, "batch_size")
         require_at_least(16, "", self, "max_length")
         require(

@@ -62,6 +62,8 @@ def test_the_command_line_overrides_a_preset():
         ("lr=nan", "0 or more"),
         ("seed=0,1", "-m"),
         ("bert", "key=value"),
+        ("run_dir=${nope}", "run_dir: .*nope"),
+        (f"seed={2**64}", "must be below"),
         ("logger.tags=[a,{b}]", "Quote items"),
         ("logger.tags=[a", "not a list"),
         ("data=gaze_qa mask=augmented_ffd", "no FFD.*gaze=lexical.*standard_trt"),
@@ -98,6 +100,18 @@ def test_users_add_choices_from_their_own_folder(tmp_path, monkeypatch, messages
     assert "bert.yaml is not used" in messages()
     with pytest.raises(InputError, match="nmae"):
         compose(["mask=typo"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"# caf\xe9\n", "not UTF-8"), (b"lr: 1e-3\n", "@package _global_"), (b"lr: [\n", "is wrong")],
+)
+def test_a_faulty_preset_is_explained(tmp_path, monkeypatch, content, message):
+    (tmp_path / "configs/experiment").mkdir(parents=True)
+    (tmp_path / "configs/experiment/mine.yaml").write_bytes(content)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=f"experiment=mine .*{message}"):
+        compose(["experiment=mine"])
 
 
 def test_the_hash_covers_what_decides_the_result(quick, tmp_path):

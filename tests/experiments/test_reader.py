@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -145,6 +146,15 @@ def test_a_runs_own_hook_is_imported_only_when_named(train, sample, tmp_path, mo
         load_reader(run, hook="flat_hook.Flat")
 
 
+def test_a_manifest_as_the_first_release_wrote_it_opens(train, sample):
+    manifest = train("mask=augmented_ffd") / "model/gazetune.json"
+    expected = load_reader(manifest.parent).answer(sample["span"])
+    stored = json.loads(Path(__file__).with_name("gazetune-format-1.json").read_text())
+    stored["config"]["data"] |= {"name": "sample", "task": "span"}
+    manifest.write_text(json.dumps(stored))
+    assert load_reader(manifest.parent).answer(sample["span"]) == expected
+
+
 def test_a_newer_format_is_refused(train):
     manifest = train() / "model/gazetune.json"
     manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 99'))
@@ -182,7 +192,7 @@ def test_a_predictor_learns_any_word_table_and_reports_its_true_error(train, mad
 
 
 def test_a_predictor_for_another_language_refuses_english(train, made_up_gaze, tmp_path, monkeypatch):
-    german = "data.language=de", "predictor.lexical=false"
+    german = "data.language=de-AT", "predictor.lexical=false"
     with pytest.raises(InputError, match="'en' than 'de'"):
         train(*made_up_gaze, *german)
     words = "Die Fähre legt mittags ab, weil der Kapitän noch frühstücken möchte.".split()

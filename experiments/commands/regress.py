@@ -20,7 +20,7 @@ from datamodules.corpora.qa import read_questions
 from datamodules.corpora.runs import RECORD
 from experiments.console import console, quieten_libraries
 from experiments.regression_models import named_models, run_heat_maps, runs_with_twins, short_names
-from lightning_modules.lexical.language import why_not_english
+from lightning_modules.languages import why_not_in
 
 if TYPE_CHECKING:
     from lightning_modules.surprisal import Surprisal
@@ -87,11 +87,11 @@ def _study(config: RegressConfig, runs: list[Model]) -> Study:
 
 
 def _check_language(study: Study, config: RegressConfig) -> None:
-    """English frequencies would make a hollow control for other text, and so flatter the model."""
-    english = config.language == "en" and not config.frequencies
-    if english and (reason := why_not_english([question.passage.words for question in study.questions])):
+    """Another language's frequencies would make a hollow control, and so flatter the model."""
+    texts = [question.passage.words for question in study.questions]
+    if not config.frequencies and (reason := why_not_in(config.language, texts)):
         raise InputError(
-            f"The word frequencies are English, but {reason}. "
+            f"The word frequencies are for language={config.language}, but {reason}. "
             "Name the language, as in language=de, or give a list as frequencies=FILE."
         )
 

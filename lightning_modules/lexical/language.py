@@ -7,8 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from configs.errors import InputError
-
 SAMPLE_TEXTS = 500
 SAMPLE_WORDS = 5000
 UNSPACED_LETTERS = 30
@@ -32,15 +30,6 @@ ENOUGH_WORDS = 20
 
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _LATIN = re.compile("[a-z]")
-
-
-def require_english(texts: Sequence[Sequence[str]], what: str) -> None:
-    """Refuse texts that, taken together, are not English words between spaces. `what` names them."""
-    if reason := why_not_english(texts):
-        raise InputError(
-            f"{what}: {reason}, and gaze can be predicted only for English with spaces between its words. "
-            "Use eye-tracking data instead: gaze=measured gaze.path=FILE."
-        )
 
 
 def why_not_english(texts: Sequence[Sequence[str]]) -> str | None:

@@ -108,7 +108,7 @@ def test_runs_of_one_model_share_a_twin_and_meet_in_the_heat_maps(train, tmp_pat
     [
         ("we saw {} birds by the old river", 0, 6, "lack gaze that varies"),
         ("we saw {} birds by the old river", 1, 1, "only 1 can be used"),
-        ("wir haben {} Vögel an dem alten Fluss gesehen", 1, 6, "frequencies are English.*language=de"),
+        ("wir haben {} Vögel an dem alten Fluss gesehen", 1, 6, "for language=en.*language=de"),
     ],
 )
 def test_an_unusable_corpus_is_refused_before_a_model_is_sought(tmp_path, text, slope, passages, message):

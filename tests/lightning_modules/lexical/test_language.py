@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from configs.errors import InputError
-from lightning_modules.lexical.language import require_english
+from lightning_modules.lexical.language import why_not_english
 
 FOREIGN = [
     ("German", "Der alte Mann ging am Abend in die Stadt, weil er dort seine Tochter besuchen wollte."),
@@ -29,27 +28,23 @@ ENGLISH = [
 
 
 @pytest.mark.parametrize(("cause", "text"), FOREIGN)
-def test_other_languages_are_refused_with_cause_and_remedy(cause, text):
-    with pytest.raises(InputError, match=f"^story.txt: .*{cause}.*gaze=measured"):
-        require_english([text.split()], "story.txt")
+def test_other_languages_are_told_with_their_cause(cause, text):
+    assert cause in why_not_english([text.split()])
 
 
 @pytest.mark.parametrize("text", ENGLISH)
 def test_short_and_odd_english_passes(text):
-    assert require_english([text.split()], "story.txt") is None
+    assert why_not_english([text.split()]) is None
 
 
 def test_the_whole_decides_and_not_its_start():
     english, german = ["The", "old", "man", "went", "to", "town", "at", "night."], FOREIGN[0][1].split()
-    require_english([german] * 600 + [english] * 20_000, "mostly English")
-    with pytest.raises(InputError, match="German"):
-        require_english([english] * 600 + [german] * 20_000, "mostly German")
+    assert why_not_english([german] * 600 + [english] * 20_000) is None
+    assert "German" in why_not_english([english] * 600 + [german] * 20_000)
 
 
 def test_every_squad_article_passes(real_data):
     articles = json.loads((real_data / "squad" / "dev-v1.1.json").read_text(encoding="utf-8"))["data"]
     assert len(articles) == 48
     for article in articles:
-        require_english(
-            [paragraph["context"].split() for paragraph in article["paragraphs"]], article["title"]
-        )
+        assert why_not_english([paragraph["context"].split() for paragraph in article["paragraphs"]]) is None

@@ -9,8 +9,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
 ROOT = Path(__file__).parents[1]
 
 
@@ -35,6 +33,8 @@ def run(*arguments: object, code: int = 0, **environment: str) -> Finished:
 
 
 def hardware() -> str:
+    import torch  # Not earlier: Linux counts this process's memory toward its children's peak.
+
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     cpu = torch.cpu.get_capabilities().get("cpu_name", platform.machine())
     return f"{cpu}, {torch.get_num_threads()} threads{gpu}, torch {torch.__version__}"

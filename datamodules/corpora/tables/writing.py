@@ -1,9 +1,10 @@
 """Writing a table in the format that its name asks for."""
 
-import csv
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from configs.errors import InputError
 from datamodules.corpora.storage import atomic
@@ -32,13 +33,17 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    safe = frame.rename(columns=escape_formula)
-    for name in safe.select_dtypes(["object", "string", "category"]):
-        cells = safe[name]
-        safe[name] = cells.map({cell: escape_formula(cell) for cell in cells.dropna().unique()})
-    # A quoted header tells the reader that quotes in tab-separated text are not part of the words.
-    quoting = csv.QUOTE_NONNUMERIC if separator == "\t" else csv.QUOTE_MINIMAL
-    safe.to_csv(path, sep=separator, index=False, quoting=quoting, lineterminator="\r\n")
+    """All text is quoted, which tells the reader that quotes in tab-separated text are not part of words."""
+    columns = {}
+    for name, cells in frame.items():
+        if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+            columns[escape_formula(name)] = pa.array(cells)
+        else:
+            codes, distinct = pd.factorize(cells)
+            texts = pa.array([str(escape_formula(cell)) for cell in distinct], pa.string())
+            columns[escape_formula(name)] = pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
+    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
+        pyarrow.csv.write_csv(pa.table(columns), file, pyarrow.csv.WriteOptions(delimiter=separator))
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path, name: str) -> None:

@@ -43,7 +43,12 @@ def test_no_spreadsheet_sees_a_formula(tmp_path):
     frame = pd.DataFrame({"word": ["=1+1", "@SUM(A1)", "-"], "r": [-0.5, 1, 2]})
     write_table(frame, tmp_path / "t.csv")
     write_table(frame, tmp_path / "t.xlsx")
-    assert (tmp_path / "t.csv").read_text().split() == ["word,r", "'=1+1,-0.5", "'@SUM(A1),1.0", "-,2.0"]
+    assert (tmp_path / "t.csv").read_text().replace('"', "").split() == [
+        "word,r",
+        "'=1+1,-0.5",
+        "'@SUM(A1),1",
+        "-,2",
+    ]
     cell = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 

@@ -31,8 +31,8 @@ def test_it_prints_what_it_understood_and_writes_the_table(inspect, tmp_path):
     for fact in ("Data Viewer", "Readers 2", "Skip rate 25.0%", "Begins [bold]Wolves ran.", "all 1 2 150.00"):
         assert fact in printed
     header, first, *rest = (tmp_path / "clean.csv").read_text().splitlines()
-    assert header == "reader,passage,word_index,word,trt,source,unit"
-    assert first.endswith(",0,[bold]Wolves,200,measured,ms")
+    assert header.replace('"', "") == "reader,passage,word_index,word,trt,source,unit"
+    assert first.replace('"', "").endswith(",0,[bold]Wolves,200,measured,ms")
     assert len(rest) == 3
 
 

@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 
 from configs.errors import InputError
+from configs.schema.corpus import CorpusOptions
 from configs.schema.train import GazeConfig, Measure
 from datamodules.controls import Values
 from datamodules.corpora.eye_tracking import MEASURES, Corpus, average_readers, join_questions, read_corpus
 from datamodules.corpora.questions import QuestionSet
 
 
-def read_one_condition(paths: Sequence[str | Path], config: GazeConfig) -> Corpus:
-    """A run never pools reading conditions."""
+def read_one_condition(
+    paths: Sequence[str | Path], config: CorpusOptions, key: str = "gaze.condition"
+) -> Corpus:
+    """Reading conditions are never pooled. `key` is the option that chooses one."""
     corpus = read_corpus(paths, config)
     if len(corpus.conditions) > 1:
         files, choices = ", ".join(map(str, paths)), ", ".join(corpus.conditions)
-        raise InputError(f"{files}: choose a reading condition with gaze.condition: {choices}.")
+        raise InputError(f"{files}: choose a reading condition with {key}: {choices}.")
     return corpus
 
 

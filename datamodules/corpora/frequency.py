@@ -18,4 +18,7 @@ def zipf_frequencies(words: Sequence[str], language: str = "en") -> NDArray[np.f
             f"No word frequencies for language '{language}'. Choose from: {', '.join(sorted(known))}."
         )
     codes, distinct = pd.factorize(np.asarray(words, dtype=object))
-    return np.array([wordfreq.zipf_frequency(word, language) for word in distinct], dtype=np.float64)[codes]
+    try:
+        return np.array([wordfreq.zipf_frequency(word, language) for word in distinct], np.float64)[codes]
+    except ImportError as error:
+        raise InputError(f"Word frequencies for '{language}' need: pip install 'wordfreq[cjk]'.") from error

@@ -15,9 +15,10 @@ from configs.errors import InputError
 from configs.schema.build_qa import PLACEHOLDER, BuildQaConfig
 from datamodules.corpora.answer_spans import Candidate, pick_answers
 from datamodules.corpora.built_set import FILES, KEPT, Draft, write_review, write_set
-from datamodules.corpora.eye_tracking import average_readers, read_corpus
+from datamodules.corpora.eye_tracking import average_readers
 from datamodules.corpora.questions import Question
 from datamodules.corpora.trials import Trial, cut_trials, text_families, validation_sources
+from datamodules.measured import read_one_condition
 from experiments.console import console, print_table
 from lightning_modules.lexical.language import why_not_english
 
@@ -86,11 +87,7 @@ def run(config: BuildQaConfig) -> None:
 
 def _read_trials(config: BuildQaConfig) -> tuple[pd.DataFrame, list[Trial]]:
     name = ", ".join(config.corpus)
-    corpus = read_corpus(config.corpus, config)
-    if len(corpus.conditions) > 1:
-        raise InputError(
-            f"{name} has several conditions. Set condition= to one of: {', '.join(corpus.conditions)}."
-        )
+    corpus = read_one_condition(config.corpus, config, "condition")
     averaged = average_readers(corpus.table, config)
     if reason := why_not_english([averaged["word"].tolist()]):
         raise InputError(

@@ -114,7 +114,7 @@ def test_the_printed_command_names_the_files_and_a_mask_that_they_allow(build, c
 @pytest.mark.parametrize(
     ("spoil", "options", "message"),
     [
-        (lambda corpus: corpus.assign(condition=corpus["reader"].str[-1]), {}, "condition= to one of: 1, 2"),
+        (lambda corpus: corpus.assign(condition=corpus["reader"].str[-1]), {}, "with condition: 1, 2"),
         (lambda corpus: corpus.assign(word="слово"), {}, "only in English"),
         (lambda corpus: corpus[corpus["passage"] == "p0"], {"max_words": 10}, "two different texts"),
         (lambda corpus: corpus, {"max_words": 7}, "sentence column"),

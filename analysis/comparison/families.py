@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from configs.errors import InputError
+from datamodules.corpora.qa.onestop import PARAGRAPH_IN_ID
 from datamodules.corpora.runs import Run
 
 Settings = dict[str, Any]
@@ -56,8 +57,13 @@ class Family:
 
     @property
     def passages(self) -> np.ndarray:
-        """[questions]: each question's passage, numbered from 0."""
-        return pd.factorize(self.arms[0].runs[0].scores["passage"])[0]
+        """[questions]: each question's passage, numbered from 0.
+
+        OneStop asks the same questions of three versions of a paragraph, which therefore count as one.
+        """
+        passages = self.arms[0].runs[0].scores["passage"]
+        paragraphs = passages.index.astype(str).str.extract(PARAGRAPH_IN_ID, expand=False)
+        return pd.factorize(np.where(paragraphs.isna(), passages.astype(str), paragraphs))[0]
 
     def controls(self, arm: Arm) -> list[Arm]:
         if arm.control != "none":

@@ -86,6 +86,8 @@ def read_record(path: Path) -> dict[str, Any]:
         check_format(record["format"], FORMAT, path)
     if "format" not in record or not isinstance(settings, dict) or not {"seed", "mask.name"} <= set(settings):
         raise InputError(f"{path} lacks the format, seed or mask of a gazetune run. Move its folder away.")
+    if not isinstance(settings["seed"], int):
+        raise InputError(f"{path} has the seed {settings['seed']!r}, which is no whole number. {REMEDY}")
     return record
 
 

@@ -21,6 +21,8 @@ RELEASE = Download(
     "5af2bfae3703d8e6f8c1fd20985cec38f6a6f1623ebe81fd21d373e578f5f244",
 )
 VALIDATION_EVERY = 5
+PARAGRAPH_IN_ID = rf"^(.+_\d+)_(?:{'|'.join(ONESTOP_LEVELS)})_\d+$"
+"""The part of a question's id that all the reading levels of its paragraph share."""
 
 
 def is_onestop(document: object) -> bool:

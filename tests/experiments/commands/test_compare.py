@@ -10,6 +10,7 @@ import pytest
 from analysis.comparison.report import FILES
 from configs.errors import InputError
 from configs.schema.compare import CompareConfig
+from datamodules.corpora.qa import read_questions
 from experiments import options
 from experiments.commands.compare import run
 
@@ -249,3 +250,18 @@ def test_the_chosen_metric_and_the_plot_go_to_wandb(tmp_path, compare, monkeypat
     ((tables, figures, folder, project),) = calls
     assert tables["differences"]["metric"].tolist() == ["f1"]
     assert (figures["forest"].parent, project) == (folder, "mine")
+
+
+def test_onestops_reading_levels_of_a_paragraph_are_one_passage(tmp_path, compare, real_data):
+    questions = read_questions(real_data / "onestop/onestop_qa.json").questions[:QUESTIONS]
+    for folder in write_runs(tmp_path, "none") + write_runs(tmp_path, "augmented_trt"):
+        ids = {"question": [q.id for q in questions], "passage": [q.passage.id for q in questions]}
+        pd.read_parquet(folder / "scores.parquet").assign(**ids).to_parquet(folder / "scores.parquet")
+    assert "Passages: 45." in compare()  # Nine questions to a paragraph.
+
+
+def test_a_seed_that_is_no_number_is_named(tmp_path, compare):
+    record = write_runs(tmp_path, "none")[0] / "run.json"
+    record.write_text(record.read_text().replace('"seed": 0', '"seed": "a"'))
+    with pytest.raises(InputError, match="has the seed 'a'"):
+        compare()

@@ -1,11 +1,16 @@
 import os
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from configs.errors import InputError
 from datamodules.cache import cached, to_array
+from datamodules.corpora.qa import locate
+from datamodules.gaze import GazeSource
+from datamodules.preparation import Preparation
+from experiments.compose import compose
 
 VALUES = np.arange(9000)
 
@@ -46,3 +51,19 @@ def test_a_cache_folder_that_cannot_be_made_is_named(file, monkeypatch):
     monkeypatch.setenv("GAZETUNE_CACHE", str(file))
     with pytest.raises(InputError, match="Set GAZETUNE_CACHE"):
         fetch()
+
+
+def test_another_predictor_or_measure_never_meets_cached_gaze(file, build, sample):
+    layout, source = build(sample["span"])[1].layout, locate("sample", "validation")
+
+    def gaze(checksum, scale, mask="standard_trt"):
+        def predict(texts):
+            return np.tile(np.float32([1, 2, 3, 4, 5]) * scale, (sum(map(len, texts)), 1))
+
+        config, predictor = compose([f"mask={mask}"]), SimpleNamespace(checksum=checksum, predict=predict)
+        preparation = Preparation(layout, GazeSource(config.gaze, predictor, config.mask))
+        return set(preparation.split("train", source, source.checksum(), 2, keep_questions=False).gaze.values)
+
+    assert gaze("first", 1) == gaze("first", 10) == {4}
+    assert gaze("second", 10) == {40}
+    assert gaze("first", 1, "standard_ffd") == {2}

@@ -4,8 +4,12 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+import threading
+import weakref
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +25,8 @@ from datamodules.corpora.tables.sheet import CELLS, HEADER_ROWS, Sheet, header_s
 BLOCK_BYTES = ROW_BYTES.most
 """A row must fit in one block."""
 
-_MOST_BLANK_ROWS = 2_000_000
-"""Each costs a call into Python. A spreadsheet cannot pad a table with more."""
+_MOST_BLANK_ROWS = 200_000
+"""Of those with only spaces or too few separators, each of which costs a call into Python."""
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _log = logging.getLogger(__name__)
 
@@ -54,9 +58,6 @@ class TextSheet(Sheet):
                 "it has no header: it is empty, corrupt or in another format. Save it as UTF-8 CSV."
             )
         self.header = list(map(unescape_formula, self.header))
-        self._header_only = (
-            self.header_row == len(lines) and len(lines[-1]) < 100_000 and len(lines) < HEADER_ROWS
-        )
         # Data Viewer writes a word's quotation marks as they are, where a CSV parser would join rows.
         self._raw_quotes = self._separator == "\t" and not lines[self.header_row - 1].startswith('"')
 
@@ -74,8 +75,6 @@ class TextSheet(Sheet):
         return block
 
     def _cells(self, positions: list[int]) -> pd.DataFrame:
-        if self._header_only:  # With no line break after it, which the parser cannot take.
-            return self._collect([], positions)
         try:
             return self._parse(positions, self._raw_quotes)
         except _Ragged:
@@ -92,19 +91,21 @@ class TextSheet(Sheet):
             if row.text.strip(self._separator + " \t\x1a") or len(blank) > _MOST_BLANK_ROWS:
                 ragged.append(row)
                 return "error"
-            blank.append(row.number)
+            blank.append(row.number + self.header_row - 1)
             return "skip"
 
         try:
-            cells = self._collect(self._batches(positions, raw_quotes, judge), positions)
+            with closing(self._batches(positions, raw_quotes, judge)) as batches:
+                cells = self._collect(batches, positions)
         except pa.ArrowInvalid as error:
             if "straddl" in str(error):
                 raise ROW_BYTES.error() from error
             if not ragged:
                 raise
             raise _Ragged(
-                f"row {ragged[0].number}: {ragged[0].actual_columns} cells, but the header has "
-                f"{len(self.header)}. Look for a stray separator, quotation mark or note, or a cut-off end."
+                f"row {ragged[0].number + self.header_row - 1}: {ragged[0].actual_columns} cells, but the "
+                f"header has {len(self.header)}. Look for a stray separator, quotation mark or note, or a "
+                "file cut short."
             ) from error
         if blank:
             cells.index = (pd.RangeIndex(len(cells) + len(blank)) + self.header_row + 1).difference(blank)
@@ -114,17 +115,10 @@ class TextSheet(Sheet):
             cells[position] = map_text(column, unescape_formula) if escaped else column
         return cells
 
-    def _batches(self, positions: list[int], raw_quotes: bool, judge: object) -> Iterator[pa.RecordBatch]:
+    def _batches(self, positions: list[int], raw_quotes: bool, judge: object) -> Generator[pa.RecordBatch]:
         names = list(map(str, range(len(self.header))))
         chosen = [names[position] for position in positions]
-        reading = pyarrow.csv.ReadOptions(
-            use_threads=False,
-            block_size=BLOCK_BYTES,
-            skip_rows=self.header_row - 1,
-            skip_rows_after_names=1,
-            column_names=names,
-            encoding=self._encoding,
-        )
+        reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * BLOCK_BYTES, column_names=names)
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self._separator,
             quote_char=not raw_quotes and '"',
@@ -135,10 +129,37 @@ class TextSheet(Sheet):
         converting = pyarrow.csv.ConvertOptions(
             include_columns=chosen, column_types=dict.fromkeys(chosen, CELLS)
         )
-        with self._open() as file:
-            for blocks, batch in enumerate(pyarrow.csv.open_csv(file, reading, parsing, converting)):
-                SEPARATED_BYTES.check(blocks * BLOCK_BYTES)
-                yield batch
+        with io.TextIOWrapper(self._open(), self._encoding, newline="") as file:
+            lines = islice(iter(partial(file.readline, BLOCK_BYTES), ""), self.header_row - 1, None)
+            next(csv.reader(lines, delimiter=self._separator), None)
+            # An empty row in the header's place, as the parser cannot take a file with no rows.
+            texts = chain(
+                [self._separator * (len(names) - 1) + "\n"], iter(partial(file.read, BLOCK_BYTES), "")
+            )
+            source, released = _Source(_encoded(texts)), threading.Event()
+            weakref.finalize(source, released.set)
+            try:
+                yield from islice(pyarrow.csv.open_csv(source, reading, parsing, converting), 1, None)
+            finally:
+                # Arrow reads ahead in a thread, which crashes or hangs a Python that exits before it ends.
+                del source
+                released.wait(timeout=10)
+
+
+class _Source:
+    """A file, as far as Arrow needs one. No traceback of a failed read keeps it alive."""
+
+    closed = False
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.read = lambda size: next(blocks, b"")
+
+
+def _encoded(texts: Iterator[str]) -> Iterator[bytes]:
+    size = 0
+    for block in map(str.encode, texts):
+        SEPARATED_BYTES.check(size := size + len(block))
+        yield block
 
 
 def _unquote(column: pd.Series) -> pd.Series:

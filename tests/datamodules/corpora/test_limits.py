@@ -56,7 +56,9 @@ def capped(request):
 
     def capped(expression, path):
         command = [sys.executable, "-c", CAPPED, expression, path]
-        done = subprocess.run(command, cwd=request.config.rootpath, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=request.config.rootpath, capture_output=True, text=True, timeout=900
+        )
         assert done.returncode == 0, done.stderr[-500:]
         return done.stdout.strip()
 
@@ -189,6 +191,14 @@ def test_input_past_a_limit_is_refused_within_the_caps(capped, tmp_path, name):
     printed = capped(expression, path)
     path.unlink()
     assert name in printed and message in printed, printed[:300]
+
+
+@pytest.mark.slow
+def test_a_fault_at_the_top_of_a_long_file_ends_the_process_cleanly(capped, tmp_path):
+    """With the reading thread left running, about every second exit crashed or hung."""
+    repeated(HEAD + b"x\n", "a,p,1,é,200\n".encode() * 10**5, 300)(path := tmp_path / "a.csv.gz")
+    for _ in range(6):
+        assert "row 2: 1 cells" in capped(CORPUS, path)
 
 
 def save(path, passages, questions=(), **columns):

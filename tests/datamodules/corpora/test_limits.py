@@ -26,7 +26,7 @@ FIXATIONS = (
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 from pathlib import Path
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions

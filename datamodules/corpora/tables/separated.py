@@ -1,14 +1,16 @@
 """Text with a separator between its cells, read a block at a time."""
 
+import atexit
 import csv
 import io
 import logging
 import re
 import threading
+import time
 import weakref
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing, suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -140,10 +142,19 @@ class TextSheet(Sheet):
             weakref.finalize(source, released.set)
             try:
                 yield from islice(pyarrow.csv.open_csv(source, reading, parsing, converting), 1, None)
+            except BaseException:
+                _linger_at_exit()
+                raise
             finally:
                 # Arrow reads ahead in a thread, which crashes or hangs a Python that exits before it ends.
                 del source
                 released.wait(timeout=10)
+
+
+@cache
+def _linger_at_exit() -> None:
+    """A reading thread that was cut off frees its last blocks after its source, with no sign that it has."""
+    atexit.register(time.sleep, 0.2)
 
 
 class _Source:

@@ -41,8 +41,9 @@ class Pretrained:
 
     @cached_property
     def architecture(self) -> Any:
+        architecture = self._load(transformers.AutoConfig)
         # Left to itself, a config.json can name an attention kernel or a quantizer, whose code is downloaded.
-        architecture = self._load(transformers.AutoConfig, attn_implementation="eager")
+        architecture._attn_implementation = "eager"
         family_of(architecture, self.files.name)
         if getattr(architecture, "quantization_config", None):
             raise InputError(f"{self.files.name} is quantized. Use the model that it was made from.")

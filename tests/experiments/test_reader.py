@@ -64,7 +64,7 @@ def measured_run(train, tmp_path, monkeypatch):
         "CURRENT_FIX_INDEX,CURRENT_FIX_DURATION\nr,1,2,Fähre,1,200\nr,1,4,mittags,2,300\n"
     )
     files = "data.train=q.json", "data.val=q.json", "gaze.path=fixations.csv", "gaze.text=text.txt"
-    return train("data=squad", "mask=standard_trt", "gaze.questions=flat", *files)
+    return train("data=squad", "mask=standard_trt", "gaze.questions=flat", "trainer.precision=auto", *files)
 
 
 def test_a_run_finds_its_gaze_from_another_folder(measured_run, tmp_path, monkeypatch, capsys):

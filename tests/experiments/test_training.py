@@ -31,7 +31,7 @@ def test_the_run_folder(train, messages):
         assert metrics[name] == pytest.approx(scores[name].mean())
     assert list(read(run / "predictions.json")) == scores["question"].tolist()
     assert yaml.safe_load((run / "config.yaml").read_text())["mask"]["name"] == "augmented_ffd"
-    assert read(run / "run.json")["versions"]["torch"] == torch.__version__
+    assert read(run / "run.json")["versions"]["torch"].split("+")[0] == torch.__version__.split("+")[0]
     assert transformers.AutoModel.from_pretrained(run / "model").config.hidden_size == 32
     assert not (run / "checkpoint.ckpt").exists()
     assert "bundled sample" in messages()

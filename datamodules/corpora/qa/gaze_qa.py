@@ -65,6 +65,10 @@ class _Inert:
     def __init__(self, *arguments: object) -> None:
         pass
 
+    def __setstate__(self, state: object) -> None:
+        if isinstance(state, dict):
+            vars(self).update(state)
+
 
 def _buffer(data: bytes = b"") -> bytes:
     """Stands in for `bytearray`, which would allocate whatever size a pickle names."""
@@ -75,7 +79,8 @@ class _TableUnpickler(pickle.Unpickler):
     """Builds Arrow tables and nothing else."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if module.startswith("datasets."):
+        # Before 5.1, datasets also pickled an index of the table, which is not needed.
+        if module.partition(".")[0] in ("datasets", "numpy") or name == "_reconstruct_record_batch":
             return type("Inert", (_Inert,), {})  # A class of its own, as a pickle can set attributes on it.
         if (module, name) == ("builtins", "bytearray"):
             return _buffer

@@ -31,13 +31,11 @@ def saved(
 ):
     file = io.StringIO()
     quote = None if quoting == csv.QUOTE_NONE else '"'
-    writer = csv.writer(
-        file, delimiter=separator, lineterminator=newline + gap, quoting=quoting, quotechar=quote
-    )
+    writer = csv.writer(file, delimiter=separator, lineterminator="\0", quoting=quoting, quotechar=quote)
     writer.writerow(map(case, header))
     for index, (word, time) in enumerate(zip(WORDS, TIMES, strict=True), 1):
         writer.writerow(["ann", "p", index, word, str(time).replace(".", decimal)])
-    return title + file.getvalue()
+    return title + file.getvalue().replace("\0", newline + gap)
 
 
 def trial(reader, passage, text, time=200):

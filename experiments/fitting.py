@@ -15,7 +15,7 @@ from callbacks.checkpoints import AtomicCheckpointIO, Checkpoints
 from callbacks.collapse import CollapseWarning
 from callbacks.history import History
 from callbacks.progress import Progress
-from callbacks.scoring import SoundValidation
+from callbacks.scoring import LostValidation
 from callbacks.snapshots import AttentionSnapshots, snapshot_steps
 from configs.errors import InputError
 from configs.schema.corpus import TimeUnit
@@ -177,7 +177,7 @@ class Fitting:
 
     def _callbacks(self) -> list[L.Callback]:
         config, datasets, history = self.config, self.datasets, self.history
-        callbacks: list[L.Callback] = [history, SoundValidation(history, config.trainer.val_check_interval)]
+        callbacks: list[L.Callback] = [history, LostValidation(history, config.trainer.val_check_interval)]
         if config.trainer.enable_progress_bar:
             callbacks.append(Progress(history))
         if (train := datasets.train) and train.layout.inputs_compete:

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from callbacks.scoring import require_numbers
 from configs.errors import InputError
 from configs.schema.execution import TrainerConfig
 from configs.schema.train import GazeConfig, MaskConfig, Missing, ModelConfig, Task, TrainConfig
@@ -34,7 +33,7 @@ from lightning_modules.gaze import GazeModule
 from lightning_modules.model_files import ModelFiles
 from lightning_modules.models import Pretrained
 from lightning_modules.probing import describe_probe, probed_rows, token_maps, word_attention
-from lightning_modules.task import Outputs, TaskModule
+from lightning_modules.task import Outputs, TaskModule, require_numbers
 
 log = logging.getLogger(__name__)
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from datamodules.corpora.passages import Passage
-from lightning_modules.lexical.language import why_not_english
+from lightning_modules.english import commonness, why_not_english
 
 SAMPLE_TEXTS, SAMPLE_WORDS_EACH = 200, 25
 LEAST_LEAD, LEAST_LEAD_PER_WORD = 10, 0.5
@@ -31,15 +29,13 @@ def _why_another(language: str, texts: Sequence[Sequence[str]]) -> str | None:
     if not words:
         return None
 
-    def commonness(code: str) -> float:
-        """The mean log10 of the words' uses per ten million, with 0 for a rare word."""
-        frequencies = wordfreq.get_frequency_dict(code, "small")
-        return float(np.log10([frequencies.get(word, 1e-7) for word in words]).mean() + 7)
+    def mean(code: str) -> float:
+        return float(commonness(words, code).mean())
 
     if language in (listed := wordfreq.available_languages("small")):
-        own, (best, rival) = commonness(language), max((commonness(code), code) for code in listed)
+        own, (best, rival) = mean(language), max((mean(code), code) for code in listed)
     else:  # A listed relative would always seem likelier.
-        own, best, rival = UNLISTED_COMMONNESS, commonness("en"), "en"
+        own, best, rival = UNLISTED_COMMONNESS, mean("en"), "en"
     if best - own > max(LEAST_LEAD_PER_WORD, LEAST_LEAD / len(words)):
         return f"the text looks more like the language '{rival}' than '{language}'"
     return None

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import get_linear_schedule_with_warmup
 
+from configs.errors import InputError
 from configs.schema.train import TrainConfig
 from datamodules.batch import Batch
 from datamodules.dataset import Dataset
@@ -152,7 +153,17 @@ class TaskModule(L.LightningModule):
 
     def on_validation_epoch_end(self) -> None:
         outputs, self._outputs = gather(self._outputs), {}
-        self.results = self.conclude(outputs, self.trainer.datamodule.validation)  # type: ignore[attr-defined]
+        self.results = self.conclude(require_numbers(outputs), self.trainer.datamodule.validation)  # type: ignore[attr-defined]
+
+
+def require_numbers(outputs: Outputs) -> Outputs:
+    """NaN would be decoded as the first span or option, and look like a poor score."""
+    if any(np.isnan(output).any() for output in outputs.values()):
+        raise InputError(
+            "The model's outputs are NaN, so nothing was scored. Train with a lower lr or mask.scale, "
+            "or with trainer.precision=32-true. A hook of your own must return finite values."
+        )
+    return outputs
 
 
 def total_norm(gradients: list[Tensor]) -> Tensor:

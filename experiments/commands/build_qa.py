@@ -20,7 +20,7 @@ from datamodules.corpora.questions import Question
 from datamodules.corpora.trials import Trial, cut_trials, text_families, validation_sources
 from datamodules.measured import read_one_condition
 from experiments.console import console, print_table
-from lightning_modules.lexical.language import why_not_english
+from lightning_modules.english import why_not_english
 
 if TYPE_CHECKING:
     from experiments.reader import Reader

@@ -14,9 +14,9 @@ from configs.schema.corpus import CorpusOptions
 from configs.schema.fit_lexical import FitLexicalConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, corpus_passages, read_corpus
 from experiments.console import console, print_table
+from lightning_modules.english import why_not_english
 from lightning_modules.lexical.features import lexical_features
 from lightning_modules.lexical.fit import FOLDS, cross_validate, fit_network
-from lightning_modules.lexical.language import why_not_english
 
 
 class Words(NamedTuple):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lightning_modules.lexical.language import why_not_english
+from lightning_modules.english import why_not_english
 
 FOREIGN = [
     ("German", "Der alte Mann ging am Abend in die Stadt, weil er dort seine Tochter besuchen wollte."),
@@ -41,6 +41,12 @@ def test_the_whole_decides_and_not_its_start():
     english, german = ["The", "old", "man", "went", "to", "town", "at", "night."], FOREIGN[0][1].split()
     assert why_not_english([german] * 600 + [english] * 20_000) is None
     assert "German" in why_not_english([english] * 600 + [german] * 20_000)
+
+
+@pytest.mark.parametrize("text", [text for _, text in FOREIGN[:5] + FOREIGN[-1:]])
+def test_one_foreign_passage_among_english_ones_is_named(text):
+    english = "The old man went to town at night, because he wanted to see his daughter. " * 3
+    assert text[:20] in why_not_english([english.split()] * 200 + [text.split() * 3])
 
 
 def test_every_squad_article_passes(real_data):

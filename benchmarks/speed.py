@@ -8,7 +8,7 @@ DATA is a folder with gaze_qa/, squad/ and race/. Without a ROW, all are run. No
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -25,6 +25,8 @@ from experiments.console import console, print_table
 
 RACE_BATCH = 16 if torch.cuda.is_available() else 2
 """At the paper's 16, the peer's step needs over 40 GB."""
+SLOW_PEERS = "compiled", "paper"
+MANY_TURNS, FEW_TURNS = 32, 8
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 Line = tuple[str, str, str, str]
 """The work, our figure, the figure that it is compared with, and their ratio."""
@@ -47,10 +49,10 @@ def share_of_peak(seconds: float, operations: float, digits: int = 3) -> Line:
 @dataclass
 class Bench:
     data: Path
-    turns: int
     peers: list[str]
     extra: list[str]
     scratch: Path
+    turns: int = FEW_TURNS
 
     def arguments(self, model: str, data: str, *more: str) -> list[str]:
         return [
@@ -64,23 +66,23 @@ class Bench:
     def ours(self, arguments: list[str]) -> list[str]:
         return ["-m", "benchmarks.our_training", *arguments, f"run_dir={tempfile.mkdtemp(dir=self.scratch)}"]
 
-    def training(self, *choices: str, peers: tuple[str, ...] = ("stock", "compiled")) -> Iterator[Line]:
+    def training(self, *choices: str, peers: tuple[str, ...] = ("compiled",)) -> Iterator[Line]:
         arguments = self.arguments(*choices)
         work = passes.Workload(arguments)
         timed = work.batches()[WARM_UP_TURNS * STEPS_IN_A_TURN : -STEPS_IN_A_TURN]
         operations = 3 * forward_operations(work.pretrained, timed, work.config.data.task == "choice")
         title = "Step of {} on {}".format(*choices) + "".join(f", {choice}" for choice in choices[2:])
-        for peer in (peer for peer in peers if peer == "stock" or peer in self.peers):
+        stock = race(
+            self.ours(arguments), ["-m", "benchmarks.stock_training", "stock", *arguments], self.turns
+        )
+        yield against(title, stock[0].seconds, stock[1].seconds, "stock")
+        for peer in filter(self.peers.__contains__, peers):
             theirs = ["-m", "benchmarks.stock_training", peer, *arguments]
             a, b = race(self.ours(arguments), theirs, self.turns, every=8 if peer == "paper" else 1)
-            yield against(title if peer == "stock" else "", a.seconds, b.seconds, peer)
-            if peer == "stock":
-                memory = f"{a.gigabytes:.2f} GB", f"{b.gigabytes:.2f} GB stock"
-                after = [
-                    share_of_peak(a.seconds, operations / len(timed)),
-                    ("  peak memory", *memory, f"{a.gigabytes / b.gigabytes:.2f} of it"),
-                ]
-        yield from after
+            yield against("", a.seconds, b.seconds, peer)
+        yield share_of_peak(stock[0].seconds, operations / len(timed))
+        ours, peak = (pace.gigabytes for pace in stock)
+        yield "  peak memory", f"{ours:.2f} GB", f"{peak:.2f} GB stock", f"{ours / peak:.2f} of it"
 
     def evaluation(self) -> Iterator[Line]:
         """From the command to the answers, with nothing cached."""
@@ -145,29 +147,30 @@ class Bench:
         b = min(passes.seconds_to_load(arguments) for _ in range(2))
         yield "Command to first step, cached", f"{a:.1f} s", f"{b:.1f} s imports and model", f"{a - b:+.1f} s"
 
-    def rows(self) -> dict[str, Callable[[], Iterator[Line]]]:
+    def rows(self, steps: int | None) -> dict[str, Callable[[], Iterator[Line]]]:
+        """Linux counts this process's peak memory toward its children's, so the largest row is last."""
+        many = replace(self, turns=-(-steps // STEPS_IN_A_TURN) if steps else MANY_TURNS)
+        few = many if steps or torch.cuda.is_available() else replace(self, turns=FEW_TURNS)
         return {
-            "bert": partial(self.training, "bert", "gaze_qa", peers=("stock", "compiled", "paper")),
-            "albert": partial(self.training, "albert", "gaze_qa"),
-            "roberta": partial(self.training, "roberta", "squad"),
-            "race": partial(self.training, "bert", "race", f"batch_size={RACE_BATCH}"),
-            "short": partial(self.training, "bert", "race", "max_length=48"),
-            "evaluation": self.evaluation,
-            "bias": self.bias,
-            "snapshots": self.snapshots,
             "preparation": self.preparation,
+            "bert": partial(many.training, "bert", "gaze_qa", peers=SLOW_PEERS),
+            "albert": partial(few.training, "albert", "gaze_qa"),
+            "roberta": partial(few.training, "roberta", "squad"),
+            "race": partial(few.training, "bert", "race", f"batch_size={RACE_BATCH}"),
+            "short": partial(few.training, "bert", "race", "max_length=48"),
+            "evaluation": self.evaluation,
+            "bias": many.bias,
             "start": self.start,
+            "snapshots": self.snapshots,
         }
 
 
 def main(data: str, *arguments: str) -> None:
     settings = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
-    turns = -(-int(settings.pop("steps", 24 * STEPS_IN_A_TURN)) // STEPS_IN_A_TURN)
-    peers = settings.pop("peers", "stock,compiled,paper").split(",")
+    steps, peers = int(settings.pop("steps", 0)), settings.pop("peers", ",".join(SLOW_PEERS)).split(",")
     with tempfile.TemporaryDirectory() as scratch:
-        rows = Bench(
-            Path(data).resolve(), turns, peers, [*map("=".join, settings.items())], Path(scratch)
-        ).rows()
+        extra = list(map("=".join, settings.items()))
+        rows = Bench(Path(data).resolve(), peers, extra, Path(scratch)).rows(steps)
         names = [argument for argument in arguments if "=" not in argument] or list(rows)
         if unknown := set(names) - set(rows):
             raise SystemExit(f"No row {', '.join(unknown)}. Choose from: {', '.join(rows)}.")

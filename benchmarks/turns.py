@@ -13,6 +13,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import torch
+from torch._dynamo.utils import counters
 
 from benchmarks.processes import ROOT
 
@@ -27,13 +28,15 @@ class Pace(NamedTuple):
     """For a step."""
     gigabytes: float
     """At the peak: on the GPU if there is one."""
+    compiled: bool = False
+    """Whether the turn waited for torch.compile, which a new shape can set off at any step."""
 
 
 class Runner:
     """The training process's side. Call it before each step."""
 
     def __init__(self) -> None:
-        self.steps, self.started = 0, time.perf_counter()
+        self.steps, self.graphs, self.started = 0, 0, time.perf_counter()
 
     def __call__(self, *unused: object, **also_unused: object) -> None:
         if self.steps % STEPS_IN_A_TURN == 0:
@@ -41,7 +44,10 @@ class Runner:
             if torch.cuda.is_available():
                 torch.cuda.synchronize()
                 peak = torch.cuda.max_memory_allocated()
-            pace = Pace((time.perf_counter() - self.started) / STEPS_IN_A_TURN, peak / 1e9)
+            earlier, self.graphs = self.graphs, counters["stats"]["unique_graphs"]
+            pace = Pace(
+                (time.perf_counter() - self.started) / STEPS_IN_A_TURN, peak / 1e9, self.graphs > earlier
+            )
             os.write(1, f"\n{MARK}{json.dumps(pace)}\n".encode())
             if not sys.stdin.readline():
                 os._exit(0)
@@ -84,8 +90,9 @@ def race(first: Sequence[str], second: Sequence[str], turns: int, every: int = 1
         paces: list[list[Pace]] = [[], []]
         for turn in range(-WARM_UP_TURNS, turns):
             both = turn % every == 0 or turn == -1
-            for index in (turn % 2, 1 - turn % 2) if both else (0,):
-                pace = entrants[index].take_turn()
-                if turn >= 0:
+            order = (turn % 2, 1 - turn % 2) if both else (0,)
+            taken = {index: entrants[index].take_turn() for index in order}
+            if turn >= 0 and not any(pace.compiled for pace in taken.values()):
+                for index, pace in taken.items():
                     paces[index].append(pace)
     return [Pace(fmean(pace.seconds for pace in own), own[-1].gigabytes) for own in paces]

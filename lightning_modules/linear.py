@@ -1,7 +1,7 @@
 """A linear layer that is quicker on an x86 CPU.
 
 oneDNN runs a convolution with a 1x1 kernel close to the processor's peak, and the same product as a matrix
-multiplication a fifth slower. In fp32 this also avoids MKL, which runs at half speed on AMD processors.
+multiplication a fifth slower. In fp32 on several threads it also avoids MKL, which is slow on AMD processors.
 """
 
 import platform

@@ -67,7 +67,7 @@ class TaskModule(L.LightningModule):
         raise NotImplementedError
 
     def autocast(self) -> torch.autocast:
-        """Weights are cast once for as long as the outermost of these lasts."""
+        """On a GPU, weights are cast once for as long as the outermost of these lasts."""
         enabled = self.compute_dtype != torch.float32
         return torch.autocast(
             self.device.type, self.compute_dtype if enabled else None, enabled, cache_enabled=True

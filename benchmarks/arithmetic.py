@@ -6,6 +6,7 @@ import torch
 
 from benchmarks.passes import seconds
 from datamodules.batch import Batch
+from lightning_modules.encoder import evaluating
 from lightning_modules.hardware import choose_device, compute_dtype
 from lightning_modules.linear import Linear
 from lightning_modules.models import Pretrained
@@ -15,9 +16,10 @@ def peak_rate() -> float:
     """Operations a second in one large product, at the best of many tries."""
     device = choose_device()
     inputs, outputs = (8192, 8192) if device.type == "cuda" else (1024, 1024)
-    layer = Linear(inputs, outputs, device=device, dtype=compute_dtype(device)).requires_grad_(False)
+    layer = Linear.sharing(torch.nn.Linear(inputs, outputs, device=device, dtype=compute_dtype(device)))
     rows = torch.randn(8192, inputs).to(layer.weight)
-    return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(200))
+    with evaluating(layer):
+        return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(200))
 
 
 def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], cls_only: bool = False) -> float:

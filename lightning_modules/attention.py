@@ -13,6 +13,7 @@ from transformers import AttentionInterface
 from datamodules.batch import Batch
 from lightning_modules.blocks import MULTIPLE, arrange
 from lightning_modules.cpu_attention import BlockAttention
+from lightning_modules.linear import project
 
 NAME = "gazetune"
 
@@ -22,15 +23,17 @@ Observer = Callable[[Tensor, Tensor, float, Tensor | None], None]
 
 @dataclass
 class LayerCall:
-    """What one layer's attention needs beyond its queries, keys and values."""
+    """What one layer's attention needs beyond its input."""
 
     batch: Batch
     mask: Tensor
     """This layer's part of `key_masks`."""
+    projections: tuple[str, str, str]
+    """The names of the module's `Deferred` layers for queries, keys and values."""
     bias: Tensor | None = None
     """[heads, inputs, length], unrounded, for the observer."""
-    keys_and_values: Callable[[nn.Module], list[Tensor]] | None = None
-    """Set when the layer is given the CLS tokens alone: projects all the tokens."""
+    all_tokens: Tensor | None = None
+    """[1, tokens, hidden]: set when the layer is given the CLS tokens alone."""
     observer: Observer | None = None
 
 
@@ -46,36 +49,44 @@ def attend(
     call: LayerCall,
     **unused: Any,
 ) -> tuple[Tensor, None]:
-    """softmax(q·k * scaling + bias[key]) · v within each input. Tensors come as [1, heads, tokens, size]."""
-    query, key, value = (part.squeeze(0).transpose(0, 1) for part in (query, key, value))
-    if call.keys_and_values:
-        key, value = (part.view(-1, *query.shape[1:]) for part in call.keys_and_values(module))
+    """softmax(q·k * scaling + bias[key]) · v within each input.
+
+    Query, key and value all come as the layer's input, [1, heads, tokens, size], so that one product
+    can project the three.
+    """
+    hidden, layers = query.transpose(1, 2).flatten(2), [getattr(module, name) for name in call.projections]
+    if call.all_tokens is None:
+        products = [project(hidden, layers)]
+    else:
+        products = [project(hidden, layers[:1]), project(call.all_tokens, layers[1:])]
+    projections = [part.view(part.shape[1], -1, query.shape[1], query.shape[3]) for part in products]
     if call.observer:
-        tokens = len(call.batch.ids)
-        call.observer(query[:tokens], key[:tokens], scaling, call.bias)
-    kernel = in_blocks if query.is_cpu else all_at_once
-    return kernel(query, key, value, call, scaling, dropout).unsqueeze(0), None
+        query, key, _ = _apart([part[: len(call.batch.ids)] for part in projections])
+        call.observer(query, key, scaling, call.bias)
+    kernel = in_blocks if hidden.is_cpu else all_at_once
+    return kernel(projections, call, scaling, dropout).unsqueeze(0), None
 
 
-def in_blocks(
-    query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
-) -> Tensor:
-    """For a CPU, where padding would only add work."""
-    blocks = arrange(tuple(call.batch.lengths), heads := query.shape[1], call.keys_and_values is not None)
-    return BlockAttention.apply(query, key, value, call.mask.expand(-1, heads, -1, -1), blocks, scaling, rate)
+def in_blocks(projections: list[Tensor], call: LayerCall, scaling: float, rate: float) -> Tensor:
+    """For a CPU, where padding would only add work. Projections are [rows, parts, heads, size]."""
+    layout = arrange(tuple(call.batch.lengths), heads := projections[0].shape[2], call.all_tokens is not None)
+    return BlockAttention.apply(call.mask.expand(-1, heads, -1, -1), layout, scaling, rate, *projections)
 
 
-def all_at_once(
-    query: Tensor, key: Tensor, value: Tensor, call: LayerCall, scaling: float, rate: float
-) -> Tensor:
+def all_at_once(projections: list[Tensor], call: LayerCall, scaling: float, rate: float) -> Tensor:
     """For a GPU, where one fused kernel over padded inputs beats many small ones."""
     batch, mask = call.batch, call.mask[..., : call.batch.present.shape[1]]
-    grids = query[:, None] if call.keys_and_values else batch.pad(query), batch.pad(key), batch.pad(value)
-    q, k, v = (grid.transpose(1, 2) for grid in grids)
+    grids = [*(cls[:, None] for cls in projections[:-1]), batch.pad(projections[-1])]
+    q, k, v = (grid.transpose(1, 2) for grid in _apart(grids))
     # Flash attention takes no bias, and cuDNN's would compile anew for each input length.
     with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
         output = scaled_dot_product_attention(q, k, v, mask, dropout_p=rate, scale=scaling).transpose(1, 2)
-    return output[:, 0] if call.keys_and_values else batch.unpad(output)
+    return batch.unpad(output) if call.all_tokens is None else output[:, 0]
+
+
+def _apart(projections: list[Tensor]) -> list[Tensor]:
+    """The queries, keys and values."""
+    return [part for projection in projections for part in projection.unbind(-3)]
 
 
 def key_masks(batch: Batch, bias: Tensor | None, dtype: torch.dtype) -> Tensor:

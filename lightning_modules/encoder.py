@@ -1,22 +1,23 @@
 """A Hugging Face encoder, run on packed batches with a key bias in its attention."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.activations import NewGELUActivation
+from transformers.activations import GELUActivation, NewGELUActivation
 
 from datamodules.batch import Batch
 from lightning_modules import attention
 from lightning_modules.dropout import Dropout
-from lightning_modules.families import family_of
-from lightning_modules.linear import Linear, product_dtype
+from lightning_modules.families import Family, family_of
+from lightning_modules.linear import Deferred, Linear, product_dtype, reusing_weights
 
 CPU_ROW_MULTIPLE = 16
 """Spare rows round the tokens up to this: oneDNN builds new kernels for every count."""
+GELUS = {GELUActivation: "none", NewGELUActivation: "tanh"}
+"""Transformers' activations, and the `approximate` with which torch computes each in one kernel."""
 
 
 class Encoder(nn.Module):
@@ -31,8 +32,8 @@ class Encoder(nn.Module):
         self.model = model
         self.family = family_of(model.config, model.config.name_or_path)
         model.config._attn_implementation = attention.NAME
-        _use_faster_equivalents(model)
         self.layers = self.family.layers(model)
+        _use_faster_equivalents(model, self.family)
         self.first_position = self.family.first_position(model.config)
         self.train()  # from_pretrained leaves dropout off, and Lightning keeps the mode that it finds.
 
@@ -58,17 +59,14 @@ class Encoder(nn.Module):
         if hidden.is_cpu:
             hidden = nn.functional.pad(hidden, (0, 0, 0, -len(positions) % CPU_ROW_MULTIPLE))
         masks = attention.key_masks(batch, bias, product_dtype(hidden)).unbind()
-        for depth, layer in enumerate(self.layers):
-            mask, own_bias = (masks[0], None) if bias is None else (masks[depth], bias[depth])
-            call = attention.LayerCall(batch, mask, own_bias, observer=observer)
-            if cls_only and depth == len(self.layers) - 1:
-                call.keys_and_values = partial(self._keys_and_values, hidden)
-                hidden = hidden[:, batch.starts]
-            hidden = layer(hidden, call=call)
+        with reusing_weights() if len(set(self.layers)) < len(self.layers) else nullcontext():
+            for depth, layer in enumerate(self.layers):
+                mask, own_bias = (masks[0], None) if bias is None else (masks[depth], bias[depth])
+                call = attention.LayerCall(batch, mask, self.family.projections, own_bias, observer=observer)
+                if cls_only and depth == len(self.layers) - 1:
+                    call.all_tokens, hidden = hidden, hidden[:, batch.starts]
+                hidden = layer(hidden, call=call)
         return hidden.squeeze(0)[: len(positions)]
-
-    def _keys_and_values(self, hidden: Tensor, module: nn.Module) -> list[Tensor]:
-        return [getattr(module, name)(hidden) for name in self.family.key_and_value]
 
 
 class ClsRecorder:
@@ -89,21 +87,26 @@ class ClsRecorder:
 
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
-    """Dropout and gradients off, and dropout back as it was afterwards."""
+    """Dropout and gradients off and the weights fixed, and dropout back as it was afterwards."""
     was_training = module.training
     try:
-        with torch.no_grad():
+        with torch.no_grad(), reusing_weights():
             module.eval()
             yield
     finally:
         module.train(was_training)
 
 
-def _use_faster_equivalents(model: nn.Module) -> None:
+def _use_faster_equivalents(model: nn.Module, family: Family) -> None:
+    widening, activation = family.feed_forward
+    layer: Any
+    for layer in set(family.layers(model)):
+        if approximate := GELUS.get(type(layer.get_submodule(activation))):
+            layer.set_submodule(widening, Linear.sharing(layer.get_submodule(widening), nn.GELU(approximate)))
+            layer.set_submodule(activation, nn.Identity())
     for name, module in list(model.named_modules()):
         if type(module) is nn.Dropout:
             model.set_submodule(name, Dropout(module.p))
         elif type(module) is nn.Linear:
-            model.set_submodule(name, Linear.sharing(module))
-        elif isinstance(module, NewGELUActivation):  # The same formula, in one kernel and not eight.
-            model.set_submodule(name, nn.GELU(approximate="tanh"))
+            kind = Deferred if name.rpartition(".")[2] in family.projections else Linear
+            model.set_submodule(name, kind.sharing(module))

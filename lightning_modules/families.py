@@ -33,7 +33,9 @@ class Family:
     embed: Embed = _embed
     layers: Callable[[Any], list[nn.Module]] = lambda model: list(model.encoder.layer)
     """In running order, a shared layer once for each time that it runs."""
-    key_and_value: tuple[str, str] = ("key", "value")
+    projections: tuple[str, str, str] = ("query", "key", "value")
+    feed_forward: tuple[str, str] = ("intermediate.dense", "intermediate.intermediate_act_fn")
+    """Within a layer: the widening linear layer, and its activation."""
     first_position: Callable[[Any], int] = lambda config: 0
 
 
@@ -41,10 +43,15 @@ _ROBERTA = Family(first_position=lambda config: config.pad_token_id + 1)
 
 FAMILIES = {
     "bert": Family(),
-    "albert": Family(_embed_albert, _albert_layers),
+    "albert": Family(_embed_albert, _albert_layers, feed_forward=("ffn", "activation")),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
-    "distilbert": Family(_embed_distilbert, lambda model: list(model.transformer.layer), ("k_lin", "v_lin")),
+    "distilbert": Family(
+        _embed_distilbert,
+        lambda model: list(model.transformer.layer),
+        ("q_lin", "k_lin", "v_lin"),
+        ("ffn.lin1", "ffn.activation"),
+    ),
 }
 
 

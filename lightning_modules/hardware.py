@@ -8,8 +8,7 @@ import torch
 from configs.errors import InputError
 from lightning_modules.encoder import Encoder
 
-CPU_TRAINING_TOKENS = 4096
-CPU_EVALUATION_TOKENS = 8192
+CPU_TOKENS = 4096
 """More at once would only take more memory."""
 GPU_EVALUATION_TOKENS = 32768
 BYTES_PER_WEIGHT = 24
@@ -48,7 +47,7 @@ def token_budgets(
 ) -> tuple[int, int]:
     """How many tokens to take at once in training and in evaluation, with `jobs` runs sharing the device."""
     if device.type != "cuda":
-        return CPU_TRAINING_TOKENS, CPU_EVALUATION_TOKENS
+        return CPU_TOKENS, CPU_TOKENS
     memory = torch.cuda.get_device_properties(0).total_memory / jobs
     free = 0.8 * memory - BYTES_PER_WEIGHT * sum(weight.numel() for weight in encoder.parameters())
     per_token = encoder.size[0] * encoder.model.config.hidden_size * BYTES_PER_UNIT[dtype.itemsize]

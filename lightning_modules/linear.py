@@ -1,29 +1,62 @@
-"""A linear layer that is quicker on an x86 CPU.
+"""Linear layers that share a product where they share an input, and prepare their weights once."""
 
-oneDNN runs a convolution with a 1x1 kernel close to the processor's peak, and the same product as a matrix
-multiplication a fifth slower. In fp32 on several threads it also avoids MKL, which is slow on AMD processors.
-"""
-
-import platform
-from functools import cache
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from lightning_modules import convolution
+
+Product = Callable[[Tensor, nn.GELU | None], Tensor]
+_prepared: ContextVar[dict[tuple, Product] | None] = ContextVar("prepared", default=None)
+
 
 class Linear(nn.Linear):
+    gelu: nn.GELU | None
+    """The activation that follows. Without gradients, a CPU computes it within the product."""
+
     @classmethod
-    def sharing(cls, layer: nn.Linear) -> Self:
+    def sharing(cls, layer: nn.Linear, gelu: nn.GELU | None = None) -> Self:
         twin = cls(layer.in_features, layer.out_features, device="meta")
-        twin.weight, twin.bias = layer.weight, layer.bias
+        twin.weight, twin.bias, twin.gelu = layer.weight, layer.bias, gelu
         return twin
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (input.is_cpu and _has_fast_convolution(dtype := product_dtype(input))):
-            return super().forward(input)
-        rows = _Product.apply(input.flatten(0, -2).to(dtype), self.weight.to(dtype), self.bias.to(dtype))
-        return rows.unflatten(0, input.shape[:-1])
+        return project(input, [self], self.gelu)
+
+
+class Deferred(Linear):
+    """Hands its input on, for whoever receives it to `project`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input
+
+
+def project(input: Tensor, layers: Sequence[nn.Linear], gelu: nn.GELU | None = None) -> Tensor:
+    """The outputs of some layers, side by side."""
+    rows, prepared = input.flatten(0, -2).to(product_dtype(input)), _prepared.get()
+    if prepared is None:
+        product = _prepare(layers, rows, reused=False)
+    else:
+        if (key := (*layers, rows.dtype, torch.is_grad_enabled())) not in prepared:
+            prepared[key] = _prepare(layers, rows, reused=True)
+        product = prepared[key]
+    return product(rows, gelu).unflatten(0, input.shape[:-1])
+
+
+@contextmanager
+def reusing_weights() -> Iterator[None]:
+    """Within this, weights are cast and laid out only at their first use, so they must not change."""
+    outer = _prepared.get()
+    token = _prepared.set({} if outer is None else outer)
+    try:
+        yield
+    finally:
+        _prepared.reset(token)
 
 
 def product_dtype(input: Tensor) -> torch.dtype:
@@ -32,42 +65,21 @@ def product_dtype(input: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else input.dtype
 
 
-@cache
-def _has_fast_convolution(dtype: torch.dtype) -> bool:
-    if not (torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")):
-        return False
-    return dtype == torch.float32 or (
-        dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
+def _prepare(layers: Sequence[nn.Linear], rows: Tensor, reused: bool) -> Product:
+    weight = _join([layer.weight for layer in layers], rows.dtype)
+    bias = _join([layer.bias for layer in layers], rows.dtype)
+    if not (rows.is_cpu and convolution.is_fast(rows.dtype)):
+        return partial(_multiply, weight, bias)
+    product = convolution.Convolution(weight, bias)
+    if reused:
+        product.pack(len(rows))
+    return product
 
 
-class _Product(torch.autograd.Function):
-    """With a backward pass of its own, as the convolution's is slow for the weights."""
-
-    @staticmethod
-    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        context.save_for_backward(rows, weight)
-        return _rows(torch.conv2d(_pixels(rows), weight[..., None, None], bias))
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        rows, weight = context.saved_tensors
-        if gradient.shape[1] < rows.shape[1]:  # Only then does a transposed copy pay for itself.
-            for_weight = _times(gradient.to_mkldnn().transpose(0, 1).to_dense(), rows)
-        else:
-            for_weight = gradient.T @ rows
-        return _times(gradient, weight), for_weight, gradient.sum(0)
+def _join(parts: list[Tensor], dtype: torch.dtype) -> Tensor:
+    return torch.cat([part.to(dtype) for part in parts]) if len(parts) > 1 else parts[0].to(dtype)
 
 
-def _times(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right"""
-    return _rows(torch.conv_transpose2d(_pixels(left), right[..., None, None]))
-
-
-def _pixels(rows: Tensor) -> Tensor:
-    """[rows, columns] as an image one pixel high, channels last, without a copy."""
-    return rows.contiguous().view(1, 1, *rows.shape).permute(0, 3, 1, 2)
-
-
-def _rows(pixels: Tensor) -> Tensor:
-    return pixels[0, :, 0].T
+def _multiply(weight: Tensor, bias: Tensor, rows: Tensor, gelu: nn.GELU | None) -> Tensor:
+    outputs = nn.functional.linear(rows, weight, bias)
+    return gelu(outputs) if gelu else outputs

@@ -60,7 +60,7 @@ def test_a_gpu_step_never_reads_a_value_back(build, sample, monkeypatch, task, m
     """Fake tensors have no values, so reading one, or a shape that depends on one, raises."""
     monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
     monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
-    monkeypatch.setattr("lightning_modules.linear._has_fast_convolution", lambda dtype: False)
+    monkeypatch.setattr("lightning_modules.convolution.is_fast", lambda dtype: False)
     module, dataset = build(sample[task], f"mask={mask}")
     batch = dataset.batch(np.arange(len(dataset.lengths)))
     with FakeTensorMode(allow_non_fake_inputs=True) as mode:

@@ -21,7 +21,9 @@ def given(cls_only):
 def attend(query, key, value, bias, cls_only, rate):
     torch.manual_seed(1)
     mask = bias.masked_fill(torch.arange(32) >= torch.tensor(LENGTHS)[:, None, None, None], -torch.inf)
-    return BlockAttention.apply(query, key, value, mask, arrange(LENGTHS, HEADS, cls_only), 0.7, rate)
+    together = [[query], [key, value]] if cls_only else [[query, key, value]]
+    projections = (torch.stack(parts, 1) for parts in together)
+    return BlockAttention.apply(mask, arrange(LENGTHS, HEADS, cls_only), 0.7, rate, *projections)
 
 
 @pytest.mark.parametrize("cls_only", [False, True])
@@ -45,5 +47,5 @@ def test_the_written_backward_pass_equals_finite_differences(cls_only, rate):
 
 
 def test_long_inputs_of_one_length_do_not_share_a_block():
-    groups = arrange((500, 30, 499, 20, 31), 12, False)[1].groups
+    groups = arrange((500, 30, 499, 20, 31), 12, False).output.groups
     assert groups == [([1, 3, 4], 32), ([0], 512), ([2], 512)]

@@ -5,7 +5,7 @@ import transformers
 
 from configs.errors import InputError
 from lightning_modules import attention
-from lightning_modules.encoder import ClsRecorder
+from lightning_modules.encoder import ClsRecorder, evaluating
 from lightning_modules.model_files import ModelFiles
 from lightning_modules.models import Pretrained
 
@@ -18,6 +18,7 @@ def device(request, monkeypatch):
     if request.param == "gpu kernel on the cpu":
         monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
         monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
+        monkeypatch.setattr("lightning_modules.convolution.is_fast", lambda dtype: False)
     return torch.device("cuda" if request.param == "cuda" else "cpu")
 
 
@@ -26,7 +27,7 @@ def everything(dataset):
 
 
 def plain_call(batch, dtype):
-    return attention.LayerCall(batch, attention.key_masks(batch, None, dtype)[0])
+    return attention.LayerCall(batch, attention.key_masks(batch, None, dtype)[0], ("query", "key", "value"))
 
 
 def stock_pass(folder, batch, bias):
@@ -64,7 +65,7 @@ def test_span_logits_and_gradients_equal_the_stock_model(build, tiny, sample, de
     module.loss(logits, batch.to(device)).backward()
     torch.testing.assert_close(logits.cpu(), expected, atol=1e-4, rtol=1e-4)
     assert_same_gradients(module, stock)
-    with torch.no_grad():
+    with evaluating(module):
         torch.testing.assert_close(module(batch.to(device)).cpu(), expected, atol=1e-4, rtol=1e-4)
 
 
@@ -99,12 +100,12 @@ def test_the_bias_shifts_first_layer_log_attention_by_itself(
     monkeypatch.setattr(attention, name, lambda *given: calls.append(given) or kernel(*given))
     with torch.set_grad_enabled(training):
         module(batch)
-        query, key, value, call, scaling, _ = calls[0]
-        size = value.shape[-1]
-        one_hot = torch.eye(len(value), size).to(value)[:, None].expand_as(value)
-        biased = kernel(query, key, one_hot, call, scaling, 0.0)
-        plain = kernel(query, key, one_hot, plain_call(batch, dtype), scaling, 0.0)
-    assert query.dtype == dtype
+        (projected,), call, scaling, _ = calls[0]
+        projected, size = projected.clone(), projected.shape[-1]
+        projected[:, 2] = torch.eye(len(projected), size)[:, None].to(projected)
+        biased = kernel([projected], call, scaling, 0.0)
+        plain = kernel([projected], plain_call(batch, dtype), scaling, 0.0)
+    assert projected.dtype == dtype
     bias = module.guidance(batch)[0, 0, 0, :size]
     rest = (biased.float().log() - plain.float().log())[: batch.lengths[0]] - bias
     assert bias.std() > 0.2
@@ -153,9 +154,12 @@ def test_attention_keeps_the_models_dropout_rate(build, sample, device):
     """With uniform attention and values of 1, an output is the kept share of n weights over 1 - rate."""
     batch = build(sample["span"][:1])[1].batch(np.array([0])).to(device)
     zeros = torch.zeros(1, 64, tokens := len(batch.ids), 8, device=device)
-    call = plain_call(batch, torch.float32)
+    call, module = plain_call(batch, torch.float32), torch.nn.Module()
     torch.manual_seed(0)
-    output, _ = attention.attend(None, zeros, zeros, zeros + 1, None, scaling=1, dropout=0.1, call=call)
+    for name in call.projections:
+        module.add_module(name, layer := torch.nn.Linear(512, 512, device=device))
+        torch.nn.init.constant_(layer.bias, float(name == "value"))
+    output, _ = attention.attend(module, zeros, zeros, zeros, None, scaling=1, dropout=0.1, call=call)
     assert output.mean().item() == pytest.approx(1, abs=0.002)
     assert output.var().item() == pytest.approx(0.1 / 0.9 / tokens, rel=0.1)
 
@@ -169,12 +173,13 @@ def test_every_dropout_of_the_stock_model_is_kept(build, tiny, sample, family):
     assert rates(build(sample["span"], family=family)[0]) == rates(stock) != []
 
 
-def test_gradients_in_bf16_are_as_close_to_fp32_as_the_stock_models(build, tiny, sample, device):
-    module, dataset = build(sample["span"])
+@pytest.mark.parametrize("family", ["bert", "albert"])
+def test_gradients_in_bf16_are_as_close_to_fp32_as_the_stock_models(build, tiny, sample, device, family):
+    module, dataset = build(sample["span"], family=family)
     batch, gradients = everything(dataset), []
     for half in (False, True):
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
-            stock, output = stock_pass(tiny("bert"), batch, None)
+            stock, output = stock_pass(tiny(family), batch, None)
         logits = torch.stack([output.start_logits, output.end_logits], -1).float()
         module.loss(logits.masked_fill(~batch.present[..., None], -torch.inf), batch).backward()
         gradients.append(torch.cat([weight.grad.flatten() for weight in stock.base_model.parameters()]))

@@ -73,10 +73,9 @@ class Parts(Workload):
 
     def step(self, number: int, batch_size: int) -> float:
         def work() -> None:
-            with self.module.autocast():
-                for piece in TrainingSteps(self.datasets.stages, batch_size, 0, self.training).at(number):
-                    piece = piece.to(self.module.device)
-                    self.module.loss(self.module(piece), piece).backward()
+            for piece in TrainingSteps(self.datasets.stages, batch_size, 0, self.training).at(number):
+                piece = piece.to(self.module.device)
+                self.module.loss(self.module(piece), piece).backward()
             self.module.on_before_optimizer_step(self.optimizer)
             self.optimizer.step()
             self.optimizer.zero_grad()

@@ -59,9 +59,8 @@ class AttentionSnapshots(L.Callback):
 
     def _take(self, trainer: L.Trainer, module: TaskModule) -> None:
         step, share = trainer.global_step, evaluation_share(trainer)
-        with module.autocast():
-            attention = word_attention(module, self.dataset, self.probe, share)
-            metrics = scores(module, self.scored, share) if len(self.scored) else {}
+        attention = word_attention(module, self.dataset, self.probe, share)
+        metrics = scores(module, self.scored, share) if len(self.scored) else {}
         if not trainer.is_global_zero:
             return
         if step == 0:

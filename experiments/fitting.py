@@ -162,7 +162,7 @@ class Fitting:
                 check_val_every_n_epoch=None if options.val_check_interval else 1,
                 limit_val_batches=1.0 if options.val_check_interval else 0,
                 num_sanity_val_steps=0,
-                inference_mode=False,  # It would stop autocast from reusing its copies of the weights.
+                inference_mode=False,  # Tensors that validation caches may be used again in training.
                 use_distributed_sampler=False,
                 callbacks=self._callbacks(),
                 plugins=[AtomicCheckpointIO()],

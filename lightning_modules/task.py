@@ -67,11 +67,8 @@ class TaskModule(L.LightningModule):
         raise NotImplementedError
 
     def autocast(self) -> torch.autocast:
-        """On a GPU, weights are cast once for as long as the outermost of these lasts."""
         enabled = self.compute_dtype != torch.float32
-        return torch.autocast(
-            self.device.type, self.compute_dtype if enabled else None, enabled, cache_enabled=True
-        )
+        return torch.autocast(self.device.type, self.compute_dtype if enabled else None, enabled)
 
     def full_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, enabled=False)
@@ -139,7 +136,7 @@ class TaskModule(L.LightningModule):
 
     def infer(self, batches: Iterable[Batch]) -> Outputs:
         """This process's outputs for some batches, without dropout."""
-        with evaluating(self), self.autocast():
+        with evaluating(self):
             moved = (batch.to(self.device) for batch in batches)
             kept = [(batch.rows.tolist(), self.keep(self(batch), batch)) for batch in moved]
         return {

@@ -68,6 +68,16 @@ def tiny(tmp_path_factory):
     return build
 
 
+@pytest.fixture
+def gpu_kernels(monkeypatch):
+    """Make a CPU take the path that a GPU takes."""
+    from lightning_modules import attention
+
+    monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
+    monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
+    monkeypatch.setattr("lightning_modules.convolution.is_fast", lambda dtype: False)
+
+
 @pytest.fixture(scope="session")
 def build(tiny):
     """A module in eval mode and a data set of the given questions, for the given arguments of train.py."""

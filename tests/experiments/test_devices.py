@@ -10,7 +10,6 @@ from torch._subclasses import FakeTensorMode
 
 from datamodules.corpora.snapshots import load_snapshots
 from experiments.reader import load_reader
-from lightning_modules import attention
 
 WITHOUT_NOISE = "model.dropout=0", "trainer.log_every_n_steps=1", "mask=learned_trt"
 
@@ -56,11 +55,8 @@ def test_two_gpus_follow_one_cpu(train, quick, command, tmp_path, accelerator):
 
 @pytest.mark.parametrize("mask", ["augmented_trt", "learned_trt", "auxiliary_trt"])
 @pytest.mark.parametrize("task", ["span", "choice"])
-def test_a_gpu_step_never_reads_a_value_back(build, sample, monkeypatch, task, mask):
+def test_a_gpu_step_never_reads_a_value_back(build, sample, gpu_kernels, task, mask):
     """Fake tensors have no values, so reading one, or a shape that depends on one, raises."""
-    monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
-    monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
-    monkeypatch.setattr("lightning_modules.convolution.is_fast", lambda dtype: False)
     module, dataset = build(sample[task], f"mask={mask}")
     batch = dataset.batch(np.arange(len(dataset.lengths)))
     with FakeTensorMode(allow_non_fake_inputs=True) as mode:

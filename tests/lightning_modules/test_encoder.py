@@ -14,11 +14,9 @@ gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason
 
 
 @pytest.fixture(params=["cpu", "gpu kernel on the cpu", pytest.param("cuda", marks=gpu)])
-def device(request, monkeypatch):
+def device(request):
     if request.param == "gpu kernel on the cpu":
-        monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
-        monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
-        monkeypatch.setattr("lightning_modules.convolution.is_fast", lambda dtype: False)
+        request.getfixturevalue("gpu_kernels")
     return torch.device("cuda" if request.param == "cuda" else "cpu")
 
 

@@ -94,6 +94,8 @@ class Fitting:
         checkpoint = self.folder.checkpoint if self.folder.checkpoint.exists() else None
         if checkpoint:
             log.info("Resuming from %s", checkpoint)
+        if self.device.type == "cpu":
+            hardware.ask_for_huge_pages(self.module.encoder)
         trainer.fit(self.module, data, ckpt_path=checkpoint)
         if trainer.is_global_zero:
             curves = pd.DataFrame.from_dict(self.history.rows, orient="index").sort_index()

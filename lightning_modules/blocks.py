@@ -37,6 +37,12 @@ class Blocks:
         self._sizes = [len(grid) for grid in grids]
         self._sources, self._padding = torch.from_numpy(sources.clip(0)), torch.from_numpy(padding)
         self._places = torch.from_numpy(np.argsort(sources)[len(padding) :])
+        self._inputs = torch.tensor([index for group in groups for index in group.inputs])
+
+    def by_input(self, values: Tensor) -> tuple[Tensor, ...]:
+        """[inputs, heads, ...] as [inputs * heads, ...] for each group."""
+        sizes = [len(group.inputs) * self.heads for group in self.groups]
+        return values.index_select(0, self._inputs).flatten(0, 1).split(sizes)
 
     def spread(self, rows: Tensor) -> Tensor:
         """All the blocks end to end, with zeros for padding."""

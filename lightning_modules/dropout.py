@@ -14,7 +14,7 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     """Ordinary dropout: each unit is zeroed independently, and the rest are scaled up."""
     if not (values.is_cpu and 0 < rate < 1):
         return nn.functional.dropout(values, rate)
-    return _Drop.apply(values, draw_kept(values.shape, rate), 1 / (1 - rate))
+    return _Drop.apply(values, widened(draw_kept(values.shape, rate), values.dtype), 1 / (1 - rate))
 
 
 def draw_kept(shape: torch.Size, rate: float) -> Tensor:
@@ -30,10 +30,13 @@ def draw_kept(shape: torch.Size, rate: float) -> Tensor:
     return torch.from_numpy(kept.view(np.uint8)).view(shape)
 
 
+def widened(kept: Tensor, dtype: torch.dtype) -> Tensor:
+    return kept.to(INTEGERS[dtype.itemsize])
+
+
 def masked(values: Tensor, kept: Tensor) -> Tensor:
-    """values * kept, on the numbers' bits, which in bf16 is three times as fast."""
-    bits = INTEGERS[values.itemsize]
-    return kept.to(bits).mul_(values.view(bits)).view(values.dtype)
+    """values * kept, on the numbers' bits, which in bf16 is three times as fast. `kept` is `widened`."""
+    return (kept * values.view(kept.dtype)).view(values.dtype)
 
 
 class _Drop(torch.autograd.Function):

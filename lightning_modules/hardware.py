@@ -3,6 +3,7 @@
 import ctypes
 import platform
 
+import numpy as np
 import torch
 
 from configs.errors import InputError
@@ -49,7 +50,7 @@ def token_budgets(
     if device.type != "cuda":
         return CPU_TOKENS, CPU_TOKENS
     memory = torch.cuda.get_device_properties(0).total_memory / jobs
-    free = 0.8 * memory - BYTES_PER_WEIGHT * sum(weight.numel() for weight in encoder.parameters())
+    free = 0.8 * memory - _bytes_for_weights(encoder)
     per_token = encoder.size[0] * encoder.model.config.hidden_size * BYTES_PER_UNIT[dtype.itemsize]
     tokens = max(512, int(free / per_token))
     return tokens, min(4 * tokens, GPU_EVALUATION_TOKENS)
@@ -65,5 +66,15 @@ def tune_cpu_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(trim_threshold, -1)
         libc.mallopt(mmap_max, 0)
+
+
+def ask_for_huge_pages(encoder: Encoder) -> None:
+    """For the memory that training on a CPU is about to take."""
+    # NumPy asks Linux for them, and after `tune_cpu_memory` they stay in the heap once the array is gone.
+    np.empty(_bytes_for_weights(encoder), np.uint8)
+
+
+def _bytes_for_weights(encoder: Encoder) -> int:
+    return BYTES_PER_WEIGHT * sum(weight.numel() for weight in encoder.parameters())

@@ -46,6 +46,18 @@ def test_the_written_backward_pass_equals_finite_differences(cls_only, rate):
     assert torch.autograd.gradcheck(lambda *parts: attend(*parts, cls_only, rate), given(cls_only))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_dropout_keeps_its_rate_and_the_weights_mean(dtype):
+    """With equal scores and one-hot values, the output is the weights themselves."""
+    torch.manual_seed(0)
+    projections = torch.zeros(64, 3, 4, 64, dtype=dtype)
+    projections[:, 2] = torch.eye(64)[:, None]
+    mask = torch.zeros(1, 4, 1, 64, dtype=dtype)
+    weights = BlockAttention.apply(mask, arrange((64,), 4, False), 1.0, 0.25, projections).float()
+    assert weights.unique().tolist() == pytest.approx([0, 1 / 64 / 0.75], rel=0.004)
+    assert (weights == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+
+
 def test_long_inputs_of_one_length_do_not_share_a_block():
     groups = arrange((500, 30, 499, 20, 31), 12, False).output.groups
     assert groups == [([1, 3, 4], 32), ([0], 512), ([2], 512)]

@@ -4,20 +4,25 @@ from itertools import chain
 from typing import Any
 
 import lightning as L
+import numpy as np
 
 from callbacks.history import History
 from datamodules.dataset import Dataset
 from datamodules.loaders import EvaluationRounds, Share
-from lightning_modules.task import TaskModule, gather, require_numbers
+from lightning_modules.task import Outputs, TaskModule, gather, require_numbers
 
 
 def evaluation_share(trainer: Any) -> Share:
     return trainer.datamodule.share(trainer.datamodule.evaluation_tokens)
 
 
-def scores(module: TaskModule, dataset: Dataset, share: Share) -> dict[str, float]:
-    """The task's metrics. Every process must call this."""
-    outputs = gather(module.infer(chain.from_iterable(EvaluationRounds(dataset, share))))
+def scores(
+    module: TaskModule, dataset: Dataset, share: Share, known: Outputs | None = None
+) -> dict[str, float]:
+    """The task's metrics. Every process must call this, with any outputs that it has already."""
+    outputs = gather(known or {})
+    if rows := [row for question in dataset.chosen for row in dataset.rows(question) if row not in outputs]:
+        outputs |= gather(module.infer(chain.from_iterable(EvaluationRounds(dataset, share, np.array(rows)))))
     return module.conclude(require_numbers(outputs), dataset).metrics
 
 

@@ -15,7 +15,7 @@ from callbacks.scoring import evaluation_share, scores
 from datamodules.corpora.snapshots import Probe, Snapshot, save_probe, save_snapshot
 from datamodules.dataset import Dataset
 from lightning_modules.probing import describe_probe, word_attention
-from lightning_modules.task import TaskModule
+from lightning_modules.task import Outputs, TaskModule
 
 
 def snapshot_steps(last: int, count: int) -> list[int]:
@@ -59,8 +59,10 @@ class AttentionSnapshots(L.Callback):
 
     def _take(self, trainer: L.Trainer, module: TaskModule) -> None:
         step, share = trainer.global_step, evaluation_share(trainer)
-        attention = word_attention(module, self.dataset, self.probe, share)
-        metrics = scores(module, self.scored, share) if len(self.scored) else {}
+        one_pass = len(self.scored) and (self.probe.biased or module.guidance.hook is None)
+        answers: Outputs | None = {} if one_pass else None
+        attention = word_attention(module, self.dataset, self.probe, share, answers)
+        metrics = scores(module, self.scored, share, answers) if len(self.scored) else {}
         if not trainer.is_global_zero:
             return
         if step == 0:

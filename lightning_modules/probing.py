@@ -43,13 +43,27 @@ def describe_probe(dataset: Dataset, biased: bool) -> Probe:
     return Probe(questions, pd.DataFrame(table), biased)
 
 
-def word_attention(module: TaskModule, dataset: Dataset, probe: Probe, share: Share) -> NDArray[np.float32]:
-    """[words, layers, heads]: the CLS row of every head, summed over each word's tokens."""
+def word_attention(
+    module: TaskModule, dataset: Dataset, probe: Probe, share: Share, answers: Outputs | None = None
+) -> NDArray[np.float32]:
+    """[words, layers, heads]: the CLS row of every head, summed over each word's tokens.
+
+    Given `answers`, the pass is the task's own, with its bias if it has one, and adds its outputs to them.
+    """
     rows = probed_rows(dataset)
     outputs: Outputs = {}
-    with evaluating(module), module.autocast():
+    with evaluating(module):
         for batch in chain.from_iterable(EvaluationRounds(dataset, share, rows)):
-            outputs |= _sum_by_word(module, batch.to(module.device), probe.biased)
+            batch = batch.to(module.device)
+            recorder = ClsRecorder(batch)
+            if answers is None:
+                with module.autocast():
+                    bias = module.guidance(batch) if probe.biased else None
+                    module.encoder(batch, bias, cls_only=True, observer=recorder)
+            else:
+                kept = module.keep(module(batch, recorder), batch)
+                answers.update(zip(batch.rows.tolist(), kept.cpu().numpy(), strict=True))
+            outputs |= _sum_by_word(recorder)
     outputs = gather(outputs)
     attention = np.zeros((len(probe.words), *module.encoder.size), np.float32)
     for row, start in zip(rows, np.flatnonzero(probe.words["word_index"] == 0), strict=True):
@@ -58,10 +72,8 @@ def word_attention(module: TaskModule, dataset: Dataset, probe: Probe, share: Sh
     return attention
 
 
-def _sum_by_word(module: TaskModule, batch: Batch, biased: bool) -> Outputs:
-    recorder = ClsRecorder(batch)
-    module.encoder(batch, module.guidance(batch) if biased else None, cls_only=True, observer=recorder)
-    weights = recorder.logits.softmax(-1).permute(2, 3, 0, 1).cpu().numpy()
+def _sum_by_word(recorder: ClsRecorder) -> Outputs:
+    batch, weights = recorder.batch, recorder.logits.softmax(-1).permute(2, 3, 0, 1).cpu().numpy()
     outputs = {}
     for row, tokens, words in zip(batch.rows.tolist(), weights, batch.words.cpu().numpy(), strict=True):
         inside = words != NO_WORD

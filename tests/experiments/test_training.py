@@ -17,6 +17,7 @@ from datamodules.corpora.snapshots import load_snapshots
 from experiments.compose import model_name
 from experiments.fitting import Fitting
 from experiments.reader import load_reader
+from lightning_modules.encoder import Encoder
 from lightning_modules.span import SpanModule
 
 
@@ -79,6 +80,31 @@ def test_snapshots_and_validation_leave_the_weights_identical(train, weights, da
     assert pd.read_csv(watched / "history.csv").filter(like="val/").dropna().shape[0] == 3
     assert pd.read_csv(plain / "gains.csv")["gain"].abs().min() > 0
     assert (plain / "gains.png").exists()
+
+
+@pytest.mark.parametrize("data", ["sample", "sample_choice"])
+def test_a_snapshot_and_its_score_share_a_pass_where_they_share_the_bias(train, monkeypatch, data):
+    forward, inputs = Encoder.forward, []
+
+    def counting(self, batch, *arguments, **options):
+        inputs.append(len(batch.lengths))
+        return forward(self, batch, *arguments, **options)
+
+    def snapshot(*arguments):
+        inputs.clear()
+        run = train(f"data={data}", "fit=false", "snapshots.size=1000", *arguments)
+        (taken,) = (snapshots := load_snapshots(run))
+        metrics = json.loads((run / "metrics.json").read_text())
+        assert taken.scores == pytest.approx({name: metrics[name] for name in taken.scores}) != {}
+        return taken.attention, sum(inputs), snapshots.words["passage"].nunique()
+
+    monkeypatch.setattr(Encoder, "forward", counting)
+    masked, inputs_of_two_passes, questions = snapshot("mask=standard_trt")
+    plain, inputs_of_one, _ = snapshot("mask=none")
+    biased, inputs_with_bias, _ = snapshot("mask=standard_trt", "snapshots.bias=true")
+    np.testing.assert_allclose(plain, masked, atol=1e-6)
+    assert not np.allclose(biased, masked, atol=1e-3, equal_nan=True)
+    assert inputs_of_one == inputs_with_bias == inputs_of_two_passes - questions
 
 
 def test_dropout_is_on_at_every_step(train, monkeypatch):

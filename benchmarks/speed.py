@@ -26,7 +26,7 @@ from experiments.console import console, print_table
 RACE_BATCH = 16 if torch.cuda.is_available() else 2
 """At the paper's 16, the peer's step needs over 40 GB."""
 SLOW_PEERS = "compiled", "paper"
-MANY_TURNS, SLOW_PEER_TURNS, FEW_TURNS = 80, 32, 8
+MANY_TURNS, FEW_TURNS = 80, 32
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 Line = tuple[str, str, str, str]
 """The work, our figure, the figure that it is compared with, and their ratio."""
@@ -78,7 +78,7 @@ class Bench:
         yield against(title, stock[0].seconds, stock[1].seconds, "stock")
         for peer in filter(self.peers.__contains__, peers):
             theirs = ["-m", "benchmarks.stock_training", peer, *arguments]
-            turns = min(self.turns, SLOW_PEER_TURNS)
+            turns = min(self.turns, FEW_TURNS)
             a, b = race(self.ours(arguments), theirs, turns, every=8 if peer == "paper" else 1)
             yield against("", a.seconds, b.seconds, peer)
         yield share_of_peak(stock[0].seconds, operations / len(timed))
@@ -151,7 +151,7 @@ class Bench:
     def rows(self, steps: int | None) -> dict[str, Callable[[], Iterator[Line]]]:
         """Linux counts this process's peak memory toward its children's, so the largest row is last."""
         many = replace(self, turns=-(-steps // STEPS_IN_A_TURN) if steps else MANY_TURNS)
-        few = many if steps or torch.cuda.is_available() else replace(self, turns=FEW_TURNS)
+        few = many if steps or torch.cuda.is_available() else self
         return {
             "preparation": self.preparation,
             "bert": partial(many.training, "bert", "gaze_qa", peers=SLOW_PEERS),

@@ -9,7 +9,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from datamodules.corpora.storage import atomic
+from datamodules.files.storage import atomic
 
 # Okabe and Ito's colours, which stay apart in every common form of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import torch
 
 from benchmarks.passes import seconds
-from datamodules.batch import Batch
-from lightning_modules.encoder import evaluating
+from datamodules.batching.batch import Batch
+from lightning_modules.backbone.network import evaluating
+from lightning_modules.cpu_kernels.linear import Linear
 from lightning_modules.hardware import choose_device, compute_dtype
-from lightning_modules.linear import Linear
-from lightning_modules.models import Pretrained
+from lightning_modules.pretrained import Pretrained
 
 
 def peak_rate() -> float:

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.processes import hardware, run
-from experiments.console import print_table
+from experiments.terminal.console import print_table
 
 TRIALS, SEEDS = 10, 5
 MASKS = [

@@ -2,7 +2,7 @@
 
 from benchmarks.turns import Runner
 from experiments.cli import train
-from lightning_modules.task import TaskModule
+from lightning_modules.tasks.base import TaskModule
 
 if __name__ == "__main__":
     TaskModule.on_train_batch_start = Runner()  # type: ignore[method-assign]

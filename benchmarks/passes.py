@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import torch
 
-from datamodules.batch import Batch
-from datamodules.loaders import EvaluationRounds, Share, TrainingSteps
+from datamodules.batching.batch import Batch
+from datamodules.batching.loaders import EvaluationRounds, TrainingSteps, Worker
 from experiments.compose import compose
-from experiments.datasets import Datasets, prepare
-from experiments.plan import Plan
+from experiments.runs.datasets import Datasets, prepare
+from experiments.runs.plan import Plan
 from lightning_modules import hardware
-from lightning_modules.models import Pretrained
-from lightning_modules.probing import describe_probe, probed_rows, word_attention
-from lightning_modules.task import TaskModule
+from lightning_modules.pretrained import Pretrained
+from lightning_modules.signals.probing import describe_probe, probed_rows, word_attention
+from lightning_modules.tasks.base import TaskModule
 
 PROBED = 8
 """Questions that are timed; the cost of a whole probe set is scaled from them."""
@@ -51,11 +51,11 @@ class Workload:
         self.config = compose(arguments)
         self.plan = Plan.of(self.config)
         self.pretrained = Pretrained(self.plan.model)
-        self.datasets: Datasets = prepare(self.plan, self.pretrained.layout(self.config))
+        self.datasets: Datasets = prepare(self.plan, self.pretrained.input_format(self.config))
 
     def batches(self) -> list[Batch]:
         """Each training step's, in one piece."""
-        steps = TrainingSteps(self.datasets.stages, self.config.batch_size, self.config.seed, Share(2**62))
+        steps = TrainingSteps(self.datasets.stages, self.config.batch_size, self.config.seed, Worker(2**62))
         return [batch for (batch,) in steps]
 
 
@@ -67,8 +67,8 @@ class Parts(Workload):
         super().__init__(arguments)
         self.module: TaskModule = self.pretrained.module(self.config).to(hardware.choose_device())
         self.module.compute_dtype = hardware.compute_dtype(self.module.device)
-        budgets = hardware.token_budgets(self.module.encoder, self.module.device, self.module.compute_dtype)
-        self.training, self.evaluation = map(Share, budgets)
+        budgets = hardware.token_budgets(self.module.backbone, self.module.device, self.module.compute_dtype)
+        self.training, self.evaluation = map(Worker, budgets)
         self.optimizer = torch.optim.AdamW(self.module.parameters(), self.config.lr, fused=True)
 
     def step(self, number: int, batch_size: int) -> float:
@@ -136,5 +136,5 @@ def _seconds_until(word: str, *arguments: str) -> float:
 
 if __name__ == "__main__":
     config = compose(sys.argv[2:])
-    layout = Pretrained(Plan.of(config).model).layout(config)
-    Path(sys.argv[1]).write_text(str(seconds(lambda: prepare(Plan.of(config), layout))))
+    input_format = Pretrained(Plan.of(config).model).input_format(config)
+    Path(sys.argv[1]).write_text(str(seconds(lambda: prepare(Plan.of(config), input_format))))

@@ -20,8 +20,8 @@ from benchmarks import passes
 from benchmarks.arithmetic import forward_operations, peak_rate
 from benchmarks.processes import hardware, run
 from benchmarks.turns import STEPS_IN_A_TURN, WARM_UP_TURNS, race, steps_needed
-from datamodules.loaders import EvaluationRounds, Share
-from experiments.console import console, print_table
+from datamodules.batching.loaders import EvaluationRounds, Worker
+from experiments.terminal.console import console, print_table
 
 RACE_BATCH = 16 if torch.cuda.is_available() else 2
 """At the paper's 16, the peer's step needs over 40 GB."""
@@ -94,7 +94,7 @@ class Bench:
         b = run("-m", "benchmarks.stock_evaluation", QA_MODEL, dev, out).seconds
         yield against("Answering SQuAD dev", a, b, "stock", digits=1)
         work = passes.Workload(arguments)
-        batches = chain.from_iterable(EvaluationRounds(work.datasets.validation, Share(2**16)))
+        batches = chain.from_iterable(EvaluationRounds(work.datasets.validation, Worker(2**16)))
         yield share_of_peak(a, forward_operations(work.pretrained, batches), digits=1)
 
     def bias(self) -> Iterator[Line]:

@@ -17,9 +17,9 @@ from torch import Tensor, nn
 from benchmarks.passes import Workload
 from benchmarks.turns import Runner
 from configs.schema.train import TrainConfig
-from datamodules.batch import Batch
-from lightning_modules.guidance import Guidance
+from datamodules.batching.batch import Batch
 from lightning_modules.hardware import choose_device, compute_dtype
+from lightning_modules.mask import Mask
 
 
 class TakingTurns(transformers.TrainerCallback):
@@ -29,19 +29,21 @@ class TakingTurns(transformers.TrainerCallback):
 class MultipleChoice(nn.Module):
     """Transformers' own class flattens a 4D mask, so a user who wants a bias writes this."""
 
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, backbone: Any) -> None:
         super().__init__()
-        self.encoder, self.head = encoder, nn.Linear(encoder.config.hidden_size, 1)
+        self.backbone, self.head = backbone, nn.Linear(backbone.config.hidden_size, 1)
         self.dropout = nn.Dropout(0.1)
 
     def forward(self, labels: Tensor, **inputs: Tensor) -> dict[str, Tensor]:
-        logits = self.head(self.dropout(self.encoder(**inputs).last_hidden_state[:, 0])).view(len(labels), -1)
+        logits = self.head(self.dropout(self.backbone(**inputs).last_hidden_state[:, 0])).view(
+            len(labels), -1
+        )
         return {"loss": nn.functional.cross_entropy(logits, labels)}
 
 
 def padded(batch: Batch, config: TrainConfig, pad_id: int, length: int | None) -> dict[str, Tensor]:
     """One of our batches as a padded one, with the bias as a 4D additive mask."""
-    bias = Guidance(config.mask, (1, 1))(batch)
+    bias = Mask(config.mask, (1, 1))(batch)
     extra = (0, (length or batch.present.shape[1]) - batch.present.shape[1])
     mask = nn.functional.pad(batch.present.long(), extra)
     if bias is not None:

@@ -11,11 +11,12 @@ import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from configs.errors import InputError
-from datamodules.corpora.storage import atomic, check_format
+from datamodules.files.storage import atomic, check_format
+from lightning_modules.model_files import with_current_names
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 MOST_STEPS_TO_STOP = 10
 
 
@@ -38,7 +39,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
                 f"{path} is damaged or is not a checkpoint. Delete it to train from step 0."
             ) from error
         check_format(found, FORMAT, path)
-        return checkpoint
+        return checkpoint | {"state_dict": with_current_names(checkpoint["state_dict"])}
 
 
 class Checkpoints(L.Callback):

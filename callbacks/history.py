@@ -9,7 +9,7 @@ import lightning as L
 from torch import Tensor
 
 from configs.errors import InputError
-from datamodules.batch import Batch
+from datamodules.batching.batch import Batch
 
 Sink = Callable[[dict[str, float], int], None]
 
@@ -52,7 +52,7 @@ class History(L.Callback):
             f"train/{name}": sum(each[name].to(module.device) for each in self._losses) / steps
             for name in losses
         }
-        means |= module.guidance.bias_size(pieces[0])
+        means |= module.mask.bias_size(pieces[0])
         values = {name: float(trainer.strategy.reduce(value)) for name, value in means.items()}
         seconds = self._seconds + time.perf_counter() - self._started
         values |= {
@@ -70,7 +70,7 @@ class History(L.Callback):
 
     def on_validation_end(self, trainer: L.Trainer, module: Any) -> None:
         if trainer.state.fn == "fit":
-            self.record(module.results.metrics, trainer.global_step, "val/")
+            self.record(module.evaluation.metrics, trainer.global_step, "val/")
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows, "losses": self._losses, "tokens": self._tokens, "seconds": self._seconds}

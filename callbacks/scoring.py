@@ -7,22 +7,24 @@ import lightning as L
 import numpy as np
 
 from callbacks.history import History
-from datamodules.dataset import Dataset
-from datamodules.loaders import EvaluationRounds, Share
-from lightning_modules.task import Outputs, TaskModule, gather, require_numbers
+from datamodules.batching.dataset import Dataset
+from datamodules.batching.loaders import EvaluationRounds, Worker
+from lightning_modules.tasks.base import Outputs, TaskModule, gather, require_numbers
 
 
-def evaluation_share(trainer: Any) -> Share:
-    return trainer.datamodule.share(trainer.datamodule.evaluation_tokens)
+def evaluation_worker(trainer: Any) -> Worker:
+    return trainer.datamodule.worker(trainer.datamodule.evaluation_tokens)
 
 
 def scores(
-    module: TaskModule, dataset: Dataset, share: Share, known: Outputs | None = None
+    module: TaskModule, dataset: Dataset, worker: Worker, known: Outputs | None = None
 ) -> dict[str, float]:
     """The task's metrics. Every process must call this, with any outputs that it has already."""
     outputs = gather(known or {})
     if rows := [row for question in dataset.chosen for row in dataset.rows(question) if row not in outputs]:
-        outputs |= gather(module.infer(chain.from_iterable(EvaluationRounds(dataset, share, np.array(rows)))))
+        outputs |= gather(
+            module.infer(chain.from_iterable(EvaluationRounds(dataset, worker, np.array(rows))))
+        )
     return module.conclude(require_numbers(outputs), dataset).metrics
 
 
@@ -35,5 +37,5 @@ class LostValidation(L.Callback):
     def on_train_start(self, trainer: Any, module: Any) -> None:
         # A checkpoint is saved before its step's validation, which Lightning then counts as done.
         if (step := trainer.global_step) and self.every and step % self.every == 0:
-            metrics = scores(module, trainer.datamodule.validation, evaluation_share(trainer))
+            metrics = scores(module, trainer.datamodule.validation, evaluation_worker(trainer))
             self.history.record(metrics, step, "val/")

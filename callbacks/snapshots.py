@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from callbacks.history import History
-from callbacks.scoring import evaluation_share, scores
+from callbacks.scoring import evaluation_worker, scores
+from datamodules.batching.dataset import Dataset
 from datamodules.corpora.snapshots import Probe, Snapshot, save_probe, save_snapshot
-from datamodules.dataset import Dataset
-from lightning_modules.probing import describe_probe, word_attention
-from lightning_modules.task import Outputs, TaskModule
+from lightning_modules.signals.probing import describe_probe, word_attention
+from lightning_modules.tasks.base import Outputs, TaskModule
 
 
 def snapshot_steps(last: int, count: int) -> list[int]:
@@ -42,7 +42,7 @@ class AttentionSnapshots(L.Callback):
         self.folder, self.dataset, self.steps, self.history = folder, dataset, steps, history
         self.save_model = save_model
         self.probe = describe_probe(dataset, biased)
-        scorable = [dataset.layout.accepts(q) and bool(q.answer_text) for q in dataset.chosen_questions]
+        scorable = [dataset.input_format.accepts(q) and bool(q.answer_text) for q in dataset.chosen_questions]
         self.scored = replace(dataset, chosen=dataset.chosen[scorable])
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
@@ -58,11 +58,11 @@ class AttentionSnapshots(L.Callback):
             self._take(trainer, module)
 
     def _take(self, trainer: L.Trainer, module: TaskModule) -> None:
-        step, share = trainer.global_step, evaluation_share(trainer)
-        one_pass = len(self.scored) and (self.probe.biased or module.guidance.hook is None)
+        step, worker = trainer.global_step, evaluation_worker(trainer)
+        one_pass = len(self.scored) and (self.probe.biased or module.mask.hook is None)
         answers: Outputs | None = {} if one_pass else None
-        attention = word_attention(module, self.dataset, self.probe, share, answers)
-        metrics = scores(module, self.scored, share, answers) if len(self.scored) else {}
+        attention = word_attention(module, self.dataset, self.probe, worker, answers)
+        metrics = scores(module, self.scored, worker, answers) if len(self.scored) else {}
         if not trainer.is_global_zero:
             return
         if step == 0:

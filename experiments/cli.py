@@ -7,8 +7,8 @@ from importlib import import_module
 
 from configs.errors import InputError
 from configs.schema.train import TrainConfig
-from experiments import options
-from experiments.console import console, print_table, show_messages
+from experiments.terminal import options
+from experiments.terminal.console import console, print_table, show_messages
 
 # Each has its `...Config` in configs/schema/NAME.py and its `run` in experiments/commands/NAME.py.
 COMMANDS = {
@@ -36,7 +36,7 @@ def train() -> None:
             )
             print_table(("Key", ""), map(options.describe, options.options(TrainConfig)))
         elif MULTIRUN.intersection(sys.argv):
-            import_module("experiments.sweep").sweep(arguments)
+            import_module("experiments.sweeps.launch").sweep(arguments)
         else:
             config = compose(arguments)
             import_module("experiments.training").train(config)

@@ -13,7 +13,7 @@ from yaml import YAMLError
 
 from configs.errors import InputError
 from configs.schema.train import TrainConfig
-from experiments import options
+from experiments.terminal import options
 
 log = logging.getLogger(__name__)
 

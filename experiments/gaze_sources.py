@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from configs.schema.train import GazeConfig, Task, TrainConfig
-from datamodules.corpora.storage import digest
-from datamodules.gaze import GazeSource
-from lightning_modules.languages import why_not_in
-from lightning_modules.lexical.predictor import SHIPPED_WEIGHTS, LexicalPredictor
+from datamodules.corpora.language.detection import why_not_in
+from datamodules.files.storage import digest
+from datamodules.gaze.source import GazeSource
 from lightning_modules.model_files import LEXICAL_WEIGHTS, ModelFiles
+from lightning_modules.predictors.lexical.predictor import SHIPPED_WEIGHTS, LexicalPredictor
 
 if TYPE_CHECKING:
-    from datamodules.sentences import Features
-    from experiments.reader import Reader
+    from datamodules.batching.sentences import Features
+    from experiments.reader import LoadedModel
 
 
 class GazePredictor:
@@ -56,7 +56,7 @@ class GazePredictor:
         return np.mean([reader.gaze(texts) for reader in self._readers], axis=0)
 
     @cached_property
-    def _readers(self) -> list["Reader"]:
+    def _readers(self) -> list[LoadedModel]:
         from experiments.reader import load_reader
 
         return [load_reader(model.name) for model in self.models]
@@ -67,7 +67,7 @@ def language_of(config: TrainConfig) -> str:
     return "en" if config.predictor.lexical else re.split("[-_]", config.data.language.lower())[0]
 
 
-def lexical_baseline(config: TrainConfig) -> "Features | None":
+def lexical_baseline(config: TrainConfig) -> Features | None:
     """The prediction that the predictor trained with this config corrects, if any."""
     return _lexical(config.gaze.weights).predict if config.predictor.lexical else None
 

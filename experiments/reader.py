@@ -13,27 +13,27 @@ from numpy.typing import NDArray
 from configs.errors import InputError
 from configs.schema.execution import TrainerConfig
 from configs.schema.train import GazeConfig, MaskConfig, Missing, ModelConfig, Task, TrainConfig
+from datamodules.batching.dataset import Dataset
+from datamodules.batching.input_formats import InputFormat
+from datamodules.batching.loaders import EvaluationRounds, Worker
+from datamodules.batching.preparation import Preparation
+from datamodules.batching.sentences import Sentences
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question, QuestionSet
-from datamodules.corpora.runs import RECORD, read_record
 from datamodules.corpora.snapshots import Probe
-from datamodules.dataset import Dataset
-from datamodules.layouts import Layout
-from datamodules.loaders import EvaluationRounds, Share
-from datamodules.preparation import Preparation
-from datamodules.sentences import Sentences
+from datamodules.stored.runs import RECORD, read_record
 from experiments.compose import model_name
-from experiments.console import quieten_libraries
 from experiments.gaze_sources import gaze_source, lexical_baseline, stored_gaze
 from experiments.memory import if_out_of_memory
-from experiments.own_hooks import hook_checksum, hook_class
+from experiments.own_code import hook_checksum, hook_class
+from experiments.terminal.console import quieten_libraries
 from lightning_modules import hardware
-from lightning_modules.gaze import GazeModule
 from lightning_modules.model_files import ModelFiles
-from lightning_modules.models import Pretrained
-from lightning_modules.probing import describe_probe, probed_rows, token_maps, word_attention
-from lightning_modules.task import Outputs, TaskModule, require_numbers
+from lightning_modules.pretrained import Pretrained
+from lightning_modules.signals.probing import describe_probe, probed_rows, token_maps, word_attention
+from lightning_modules.tasks.base import Outputs, TaskModule, require_numbers
+from lightning_modules.tasks.gaze_prediction import GazeModule
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ MEMORY_ADVICE = "Close other programs that use it, or give fewer questions at a 
 
 
 @dataclass(frozen=True)
-class Reader:
+class LoadedModel:
     pretrained: Pretrained
     module: TaskModule
     config: TrainConfig
@@ -59,7 +59,7 @@ class Reader:
             raise InputError(
                 f"{name} has not been trained to answer questions. Name a run folder or a QA model."
             )
-        _check_questions(found.questions, self.pretrained.layout(self.config), name)
+        _check_questions(found.questions, self.pretrained.input_format(self.config), name)
         if not found.questions:
             return {}
         dataset = self._dataset(found, self.biased)
@@ -70,37 +70,39 @@ class Reader:
         dataset = self._dataset(QuestionSet(list(questions)), biased=False)
         probe = describe_probe(dataset, biased=False)
         with if_out_of_memory(MEMORY_ADVICE):
-            return probe, word_attention(self.module, dataset, probe, self._share)
+            return probe, word_attention(self.module, dataset, probe, self._worker)
 
     def attention_maps(self, question: Question, biased: bool) -> tuple[list[str], NDArray[np.float32]]:
         """One input's tokens, and its attention as [layers, heads, queries, keys]."""
         biased = biased and self.biased
         dataset = self._dataset(QuestionSet([question]), biased)
         batch = dataset.batch(probed_rows(dataset))
-        return dataset.layout.tokenizer.pieces(batch.ids.tolist()), token_maps(self.module, batch, biased)
+        return dataset.input_format.tokenizer.pieces(batch.ids.tolist()), token_maps(
+            self.module, batch, biased
+        )
 
     def gaze(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """For a gaze predictor: [all words, 5], the CMCL measures of the texts' words."""
         assert isinstance(self.module, GazeModule)
         unknown = np.full((sum(map(len, texts)), len(CMCL_MEASURES)), np.nan, np.float32)
         passages = [Passage.from_words(str(index), words) for index, words in enumerate(texts)]
-        layout = self.pretrained.layout(self.config)
-        sentences = Sentences.build(passages, unknown, layout, lexical_baseline(self.config))
+        input_format = self.pretrained.input_format(self.config)
+        sentences = Sentences.build(passages, unknown, input_format, lexical_baseline(self.config))
         return self.module.word_values(self._infer(sentences), sentences)
 
     @property
-    def _share(self) -> Share:
-        return Share(
-            hardware.token_budgets(self.module.encoder, self.module.device, self.module.compute_dtype)[1]
+    def _worker(self) -> Worker:
+        return Worker(
+            hardware.token_budgets(self.module.backbone, self.module.device, self.module.compute_dtype)[1]
         )
 
     def _infer(self, dataset: Dataset) -> Outputs:
         with if_out_of_memory(MEMORY_ADVICE):
-            outputs = self.module.infer(chain.from_iterable(EvaluationRounds(dataset, self._share)))
+            outputs = self.module.infer(chain.from_iterable(EvaluationRounds(dataset, self._worker)))
         return require_numbers(outputs)
 
     def _dataset(self, found: QuestionSet, biased: bool) -> Dataset:
-        if biased and self.module.guidance.hook is None:
+        if biased and self.module.mask.hook is None:
             raise InputError(
                 f"{self.pretrained.files.name} was trained with a hook of someone's own, and a run folder "
                 f"never runs code by itself. If you trust it, add hook={self.config.mask._target_}."
@@ -110,7 +112,7 @@ class Reader:
         if task == Task.gaze or not (self.module.has_trained_head or self.pretrained.files.stored_config()):
             task = Task.choice if any(question.options for question in found.questions) else Task.span
         gaze = gaze_source(self.config) if biased else None
-        return Preparation(self.pretrained.layout(self.config, task), gaze).questions(found, "input")
+        return Preparation(self.pretrained.input_format(self.config, task), gaze).questions(found, "input")
 
 
 def load_reader(
@@ -123,7 +125,7 @@ def load_reader(
     seed: int = 0,
     max_length: int | None = None,
     precision: str = "auto",
-) -> Reader:
+) -> LoadedModel:
     """Restore a run whole (encoder, head, hook and gaze source), or load any other supported model.
 
     Args:
@@ -164,7 +166,7 @@ def load_reader(
         built.mask = MaskConfig()
     module = pretrained.module(built, hook_class(hook)).to(hardware.choose_device()).eval()
     module.compute_dtype = hardware.compute_dtype(module.device, TrainerConfig(precision=precision).precision)
-    return Reader(pretrained, module, config)
+    return LoadedModel(pretrained, module, config)
 
 
 def _snapshot_model(run: Path, step: int) -> Path:
@@ -178,15 +180,15 @@ def _snapshot_model(run: Path, step: int) -> Path:
     return kept[step]
 
 
-def _check_questions(questions: Sequence[Question], layout: Layout, name: str) -> None:
+def _check_questions(questions: Sequence[Question], input_format: InputFormat, name: str) -> None:
     """Questions made in Python or on the command line have passed through no file reader."""
     uses = Counter(question.id for question in questions)
     for question in questions:
         if uses[question.id] > 1:
             raise InputError(f"The question id {question.id} is used twice. Give each question its own.")
-        if layout.inputs_compete and len(question.options) < 2:
+        if input_format.inputs_compete and len(question.options) < 2:
             raise InputError(
                 f"{name} needs options, two or more as in options=[red,green], which '{question.id}' lacks."
             )
-        if not layout.inputs_compete and (question.options or not question.text):
+        if not input_format.inputs_compete and (question.options or not question.text):
             raise InputError(f"{name} takes a question without options, unlike '{question.id}'.")

@@ -3,7 +3,7 @@
 from configs.schema.train import TrainConfig
 from experiments.cli import COMMANDS, schema_of
 from experiments.compose import choices
-from experiments.options import describe, options
+from experiments.terminal.options import describe, options
 
 INTRODUCTION = """# Config reference
 

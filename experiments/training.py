@@ -4,9 +4,9 @@ import gc
 import logging
 
 from configs.schema.train import TrainConfig
-from experiments.console import print_scores
-from experiments.plan import Plan
-from experiments.run_folder import RunFolder
+from experiments.runs.folder import RunFolder
+from experiments.runs.plan import Plan
+from experiments.terminal.console import print_scores
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def train(config: TrainConfig) -> dict[str, float]:
 
     gc.disable()  # Loading libraries and data takes seconds, a good part of it in collecting nothing.
     try:
-        from experiments.fitting import Fitting
+        from experiments.runs.fitting import Fitting
 
         fitting = Fitting(folder)
     finally:

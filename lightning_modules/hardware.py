@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from configs.errors import InputError
-from lightning_modules.encoder import Encoder
+from lightning_modules.backbone.network import Backbone
 
 CPU_TOKENS = 4096
 """More at once would only take more memory."""
@@ -44,14 +44,14 @@ def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
 
 
 def token_budgets(
-    encoder: Encoder, device: torch.device, dtype: torch.dtype, jobs: int = 1
+    backbone: Backbone, device: torch.device, dtype: torch.dtype, jobs: int = 1
 ) -> tuple[int, int]:
     """How many tokens to take at once in training and in evaluation, with `jobs` runs sharing the device."""
     if device.type != "cuda":
         return CPU_TOKENS, CPU_TOKENS
     memory = torch.cuda.get_device_properties(0).total_memory / jobs
-    free = 0.8 * memory - _bytes_for_weights(encoder)
-    per_token = encoder.size[0] * encoder.model.config.hidden_size * BYTES_PER_UNIT[dtype.itemsize]
+    free = 0.8 * memory - _bytes_for_weights(backbone)
+    per_token = backbone.size[0] * backbone.model.config.hidden_size * BYTES_PER_UNIT[dtype.itemsize]
     tokens = max(512, int(free / per_token))
     return tokens, min(4 * tokens, GPU_EVALUATION_TOKENS)
 
@@ -70,11 +70,11 @@ def tune_cpu_memory() -> None:
         libc.mallopt(mmap_max, 0)
 
 
-def ask_for_huge_pages(encoder: Encoder) -> None:
+def ask_for_huge_pages(backbone: Backbone) -> None:
     """For the memory that training on a CPU is about to take."""
     # NumPy asks Linux for them, and after `tune_cpu_memory` they stay in the heap once the array is gone.
-    np.empty(_bytes_for_weights(encoder), np.uint8)
+    np.empty(_bytes_for_weights(backbone), np.uint8)
 
 
-def _bytes_for_weights(encoder: Encoder) -> int:
-    return BYTES_PER_WEIGHT * sum(weight.numel() for weight in encoder.parameters())
+def _bytes_for_weights(backbone: Backbone) -> int:
+    return BYTES_PER_WEIGHT * sum(weight.numel() for weight in backbone.parameters())

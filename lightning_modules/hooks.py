@@ -73,7 +73,7 @@ def check_output(hook: BiasHook, size: tuple[int, int]) -> None:
     hook.train()
     try:
         bias.expand(wanted)
-    except (AttributeError, RuntimeError):
+    except AttributeError, RuntimeError:
         found = list(bias.shape) if isinstance(bias, Tensor) else type(bias).__name__
         raise InputError(
             f"{type(hook).__name__} returned {found} for gaze of {list(gaze.shape)}. It must return a tensor "

@@ -7,9 +7,10 @@ from typing import Any, Self, get_type_hints
 
 from configs.errors import InputError
 from configs.schema.train import TrainConfig
-from datamodules.corpora.storage import check_format, checksum, write_text
+from datamodules.files.storage import check_format, checksum, write_text
 
-FORMAT = 1
+FORMAT = 2
+NAMES_IN_FORMAT_1 = {"encoder": "backbone", "guidance": "mask"}
 MANIFEST, TASK_WEIGHTS, LEXICAL_WEIGHTS = "gazetune.json", "task.safetensors", "lexical.safetensors"
 
 
@@ -56,6 +57,15 @@ def write_manifest(folder: Path, config: TrainConfig) -> None:
     kept = "seed", "max_length", "data", "mask", "gaze", "predictor"
     stored = {name: value for name, value in asdict(config).items() if name in kept}
     write_text(folder / MANIFEST, json.dumps({"format": FORMAT, "config": stored}, indent=1))
+
+
+def with_current_names[Weight](weights: dict[str, Weight]) -> dict[str, Weight]:
+    """A task module's weights, from a model folder or a checkpoint of any format."""
+    renamed = {}
+    for name, weight in weights.items():
+        part, _, rest = name.partition(".")
+        renamed[f"{NAMES_IN_FORMAT_1.get(part, part)}.{rest}"] = weight
+    return renamed
 
 
 def _restore(schema: Any, values: dict[str, Any]) -> Any:

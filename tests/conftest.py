@@ -71,22 +71,22 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def gpu_kernels(monkeypatch):
     """Make a CPU take the path that a GPU takes."""
-    from lightning_modules import attention
+    from lightning_modules.backbone import attention
 
     monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
-    monkeypatch.setattr("lightning_modules.encoder.CPU_ROW_MULTIPLE", 1)
-    monkeypatch.setattr("lightning_modules.convolution.is_fast", lambda dtype: False)
+    monkeypatch.setattr("lightning_modules.backbone.network.CPU_ROW_MULTIPLE", 1)
+    monkeypatch.setattr("lightning_modules.cpu_kernels.convolution.is_fast", lambda dtype: False)
 
 
 @pytest.fixture(scope="session")
 def build(tiny):
     """A module in eval mode and a data set of the given questions, for the given arguments of train.py."""
+    from datamodules.batching.preparation import Preparation
     from datamodules.corpora.questions import QuestionSet
-    from datamodules.preparation import Preparation
     from experiments.compose import compose
     from experiments.gaze_sources import gaze_source
     from lightning_modules.model_files import ModelFiles
-    from lightning_modules.models import Pretrained
+    from lightning_modules.pretrained import Pretrained
 
     @cache
     def load(folder):
@@ -95,7 +95,7 @@ def build(tiny):
     def build(questions, *arguments, family="bert", layers=2):
         task = ["data=sample_choice"] if questions[0].options else []
         config, pretrained = compose([*task, *arguments]), load(tiny(family, layers))
-        dataset = Preparation(pretrained.layout(config), gaze_source(config)).questions(
+        dataset = Preparation(pretrained.input_format(config), gaze_source(config)).questions(
             QuestionSet(questions)
         )
         return pretrained.module(config).eval(), dataset
@@ -130,7 +130,7 @@ def train(quick, tmp_path):
     """Runs in this process, and returns the run folder."""
     from experiments import training
     from experiments.compose import compose
-    from experiments.plan import Plan
+    from experiments.runs.plan import Plan
 
     def train(*arguments):
         config = compose([*quick, f"runs_dir={tmp_path / 'runs'}", *arguments])
@@ -192,7 +192,7 @@ def weights():
 @pytest.fixture
 def messages(caplog):
     """What the project logged, whether or not a command has set up its printing."""
-    from experiments.console import PACKAGES
+    from experiments.terminal.console import PACKAGES
 
     loggers = [logging.getLogger(package) for package in PACKAGES]
     handler = logging.StreamHandler(stream := io.StringIO())

@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from experiments import options
 from experiments.cli import schema_of
 from experiments.compose import compose
 from experiments.reference import reference
+from experiments.terminal import options
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -95,7 +95,7 @@ def test_the_hook_how_to_trains_from_another_folder_on_german(
     }
     pd.DataFrame(gaze).to_csv(tmp_path / "de_gaze.csv", index=False)
     command(*own_hook[-1], *small, f"model.name={tiny('xlm-roberta')}", "run_dir=run", "logger=none")
-    assert (weights(tmp_path / "run")["guidance.hook.strength"] != 1).all()
+    assert (weights(tmp_path / "run")["mask.hook.strength"] != 1).all()
 
 
 @pytest.mark.slow

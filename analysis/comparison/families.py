@@ -11,7 +11,7 @@ import pandas as pd
 
 from configs.errors import InputError
 from datamodules.corpora.qa.onestop import PARAGRAPH_IN_ID
-from datamodules.corpora.runs import Run
+from datamodules.stored.runs import Run
 
 Settings = dict[str, Any]
 

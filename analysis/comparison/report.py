@@ -13,8 +13,8 @@ from analysis.comparison.tables import readable_tables, tidy_tables
 from analysis.comparison.verdict import details, headline
 from analysis.pages import write_page
 from analysis.style import save_figure
-from datamodules.corpora.storage import write_text
-from datamodules.corpora.tables import write_table
+from datamodules.files.storage import write_text
+from datamodules.files.tables import write_table
 
 PAGE, PLOTS = "comparison.html", ("forest.png", "forest.pdf")
 FILES = (PAGE, "comparison.md", "comparison.tex", *PLOTS, "scores.csv", "differences.csv", "runs.csv")

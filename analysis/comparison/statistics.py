@@ -70,7 +70,7 @@ class Difference:
             return SMALLEST_P
         return exp(brentq(lambda x: self.margin(exp(x)) - size, log(SMALLEST_P), 0.0, xtol=1e-8))
 
-    def with_seeds(self, seeds: int) -> "Difference":
+    def with_seeds(self, seeds: int) -> Difference:
         """The same difference and spreads, as if every arm had this many seeds."""
         more = replace(self, spreads=tuple(spread._replace(seeds=seeds) for spread in self.spreads))
         return replace(more, passage_variance=self.lasting_variance + more.churn)

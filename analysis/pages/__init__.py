@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from datamodules.corpora.storage import write_text
+from datamodules.files.storage import write_text
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

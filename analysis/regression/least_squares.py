@@ -128,7 +128,7 @@ class _Blocks(NamedTuple):
     yy: Floats
 
     @classmethod
-    def of(cls, whole: Moments, fit: Fit) -> "_Blocks":
+    def of(cls, whole: Moments, fit: Fit) -> _Blocks:
         x, c = _index(fit.features), _index(fit.controls)
         gram, cross, squares = whole
         return cls(gram[x][:, x], gram[c][:, x], gram[c][:, c], cross[:, x], cross[:, c], squares)

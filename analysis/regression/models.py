@@ -25,7 +25,7 @@ class Model:
     probe: Probe
     steps: Sequence[int]
     at: Callable[[int], Snapshot]
-    twin: "Model | None" = None
+    twin: Model | None = None
     """The same architecture and input format with random weights."""
 
     @classmethod

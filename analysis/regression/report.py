@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.outputs import check_outputs
 from analysis.pages import write_page
 from analysis.regression import findings, heat_maps
 from analysis.regression.human import TARGETS
@@ -16,8 +15,9 @@ from analysis.regression.plates import PLATES, Plate, Unsupported, last_step
 from analysis.regression.results import Results
 from analysis.style import figure_style, save_figure
 from configs.schema.regress import Chance
-from datamodules.corpora.storage import write_text
-from datamodules.corpora.tables import write_table
+from datamodules.files.outputs import check_outputs
+from datamodules.files.storage import write_text
+from datamodules.files.tables import write_table
 
 FORMAT = 1
 PAGE, RECORD, FIGURES = "report.html", "regression.json", "figures"

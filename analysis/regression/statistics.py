@@ -26,7 +26,7 @@ class Sample(NamedTuple):
     counts: NDArray[np.int64]
 
     @classmethod
-    def of(cls, values: ArrayLike, texts: ArrayLike) -> "Sample":
+    def of(cls, values: ArrayLike, texts: ArrayLike) -> Sample:
         """From [passages] values and their texts. NaN values are left out."""
         known = ~np.isnan(values)
         codes = np.unique(np.asarray(texts)[known], return_inverse=True)[1]
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
     def mean(self) -> float:
         return float(self.sums.sum() / self.passages)
 
-    def widened(self, factor: float) -> "Sample":
+    def widened(self, factor: float) -> Sample:
         """The same mean, with every text `factor` times as far from it."""
         centre = self.mean * self.counts if self.texts else 0
         return Sample(centre + factor * (self.sums - centre), self.counts)

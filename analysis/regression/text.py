@@ -9,13 +9,13 @@ import pandas as pd
 from analysis.regression.design import SCOPES
 from analysis.regression.features import TEXTUAL, textual_features
 from configs.schema.regress import RegressionOptions
+from datamodules.corpora.building.trials import Trial, text_families
 from datamodules.corpora.eye_tracking.joining import word_key
-from datamodules.corpora.frequency import zipf_frequencies
-from datamodules.corpora.frequency_list import listed_frequencies
+from datamodules.corpora.language.frequency import zipf_frequencies
+from datamodules.corpora.language.frequency_list import listed_frequencies
 from datamodules.corpora.passages import sentence_numbers
 from datamodules.corpora.question_types import question_types
 from datamodules.corpora.questions import Question
-from datamodules.corpora.trials import Trial, text_families
 
 _KNOWN_TYPES = {name.casefold(): name for names in SCOPES.values() for name in names}
 
@@ -48,7 +48,9 @@ def describe_words(
     sentences = labels_of(marks, "sentence", lambda id: sentence_numbers(by_id[id]))
     cuts = np.cumsum(lengths)[:-1]
     words[TEXTUAL] = np.vstack(
-        list(map(textual_features, lists, np.split(frequencies, cuts), np.split(sentences, cuts)))
+        list(
+            map(textual_features, lists, np.split(frequencies, cuts), np.split(sentences, cuts), strict=False)
+        )
     )
     words["relevance"], relevance = _relevance(questions, marks, notes)
     varies = words.groupby("passage")["relevance"].nunique() > 1

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.limits import PASSAGE_WORDS, PLAIN_BYTES
 from datamodules.corpora.passages import Passage
-from datamodules.corpora.places import at, reading
+from datamodules.files.errors import at, reading
+from datamodules.files.limits import PASSAGE_WORDS, PLAIN_BYTES
 
 
 def read_lines(path: Path) -> list[str]:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from datamodules.corpora.questions import Question
-from datamodules.corpora.runs import REMEDY, read_json, read_parquet
-from datamodules.corpora.storage import atomic, check_format, write_text
+from datamodules.files.records import REMEDY, read_json, read_parquet
+from datamodules.files.storage import atomic, check_format, write_text
 
 FORMAT = 1
 _REMEDY = "Restore it, or delete it to go on without."

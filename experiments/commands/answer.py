@@ -8,8 +8,8 @@ from configs.schema.answer import AnswerConfig
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.qa import read_questions
 from datamodules.corpora.questions import Question, QuestionSet
-from datamodules.corpora.storage import write_text
-from experiments.console import console, print_table
+from datamodules.files.storage import write_text
+from experiments.terminal.console import console, print_table
 
 
 def run(config: AnswerConfig) -> None:

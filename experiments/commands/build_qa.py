@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from rich.progress import track
 
-from analysis.outputs import check_outputs
 from configs.errors import InputError
 from configs.schema.build_qa import PLACEHOLDER, BuildQaConfig
-from datamodules.corpora.answer_spans import Candidate, pick_answers
-from datamodules.corpora.built_set import FILES, KEPT, Draft, write_review, write_set
+from datamodules.corpora.building.answer_spans import Candidate, pick_answers
+from datamodules.corpora.building.built_set import FILES, KEPT, Draft, write_review, write_set
+from datamodules.corpora.building.trials import Trial, cut_trials, text_families, validation_sources
 from datamodules.corpora.eye_tracking import average_readers
+from datamodules.corpora.language.english import why_not_english
 from datamodules.corpora.questions import Question
-from datamodules.corpora.trials import Trial, cut_trials, text_families, validation_sources
-from datamodules.measured import read_one_condition
-from experiments.console import console, print_table
-from lightning_modules.english import why_not_english
+from datamodules.files.outputs import check_outputs
+from datamodules.gaze.measured import read_one_condition
+from experiments.terminal.console import console, print_table
 
 if TYPE_CHECKING:
-    from experiments.reader import Reader
-    from lightning_modules.question_writer import QuestionWriter
+    from experiments.reader import LoadedModel
+    from lightning_modules.predictors.question_writer import QuestionWriter
 
 
 def run(config: BuildQaConfig) -> None:
@@ -43,7 +43,7 @@ def run(config: BuildQaConfig) -> None:
         )
     # Only now, so that bad input does not wait for torch.
     from experiments.reader import load_reader
-    from lightning_modules.question_writer import QuestionWriter
+    from lightning_modules.predictors.question_writer import QuestionWriter
 
     checker = load_reader(config.checker)
     # A model that cannot answer span questions is refused here, before the long work.
@@ -108,7 +108,7 @@ def _read_trials(config: BuildQaConfig) -> tuple[pd.DataFrame, list[Trial]]:
     return averaged, trials[: config.limit]
 
 
-def _write_questions(candidates: dict[str, Candidate], writer: "QuestionWriter", prompt: str) -> list[Draft]:
+def _write_questions(candidates: dict[str, Candidate], writer: QuestionWriter, prompt: str) -> list[Draft]:
     prompts = [_fill(prompt, candidate.quotes()) for candidate in candidates.values()]
     questions = dict(track(writer.write(prompts), "Writing questions", len(prompts), console=console))
     return [
@@ -120,9 +120,9 @@ def _fill(prompt: str, quotes: dict[str, str]) -> str:
     return PLACEHOLDER.sub(lambda match: quotes[match[1]], prompt)
 
 
-def _check_questions(drafts: Sequence[Draft], checker: "Reader") -> None:
+def _check_questions(drafts: Sequence[Draft], checker: LoadedModel) -> None:
     """Give each draft its verdict. The checker sees only those that the cheaper rules pass."""
-    from lightning_modules.metrics import normalise_answer
+    from lightning_modules.tasks.span_metrics import normalise_answer
 
     for draft in drafts:
         if not draft.question.endswith("?"):

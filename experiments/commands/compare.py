@@ -7,11 +7,11 @@ from analysis.comparison.contrasts import compare
 from analysis.comparison.families import drop_copies, families
 from analysis.comparison.report import FILES, PAGE, Section, section, write_report
 from analysis.comparison.tables import heading
-from analysis.outputs import check_outputs
 from configs.errors import InputError
 from configs.schema.compare import CompareConfig, Logger
-from datamodules.corpora.runs import FoundRuns, Run, find_runs
-from experiments.console import console, print_table
+from datamodules.files.outputs import check_outputs
+from datamodules.stored.runs import FoundRuns, Run, find_runs
+from experiments.terminal.console import console, print_table
 
 NAMED_AT_MOST = 3
 
@@ -35,7 +35,7 @@ def run(config: CompareConfig) -> None:
         console.print(f"These {len(comparisons)} families differ in the settings shown, and are not pooled.")
     console.print(*notes, f"Wrote {out / PAGE}, with the tables beside it.", sep="\n", soft_wrap=True)
     if config.logger is Logger.wandb:
-        from experiments.tracking import log_comparison
+        from experiments.runs.tracking import log_comparison
 
         log_comparison(tables, figures, out, config.project)
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from configs.errors import InputError
 from configs.schema.dashboard import DashboardConfig
-from experiments.console import console
-from experiments.tracking import STEP
+from experiments.runs.tracking import STEP
+from experiments.terminal.console import console
 
 if TYPE_CHECKING:
     from wandb_workspaces.workspaces import Workspace
@@ -45,7 +45,7 @@ def run(config: DashboardConfig) -> None:
     console.print(f"The dashboard is at {url}", soft_wrap=True)
 
 
-def build_workspace(config: DashboardConfig) -> "Workspace":
+def build_workspace(config: DashboardConfig) -> Workspace:
     """The layout alone, which needs no network."""
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as workspaces

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.outputs import check_outputs
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from configs.schema.fit_lexical import FitLexicalConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, corpus_passages, read_corpus
-from experiments.console import console, print_table
-from lightning_modules.english import why_not_english
-from lightning_modules.lexical.features import lexical_features
-from lightning_modules.lexical.fit import FOLDS, cross_validate, fit_network
+from datamodules.corpora.language.english import why_not_english
+from datamodules.files.outputs import check_outputs
+from experiments.terminal.console import console, print_table
+from lightning_modules.predictors.lexical.features import lexical_features
+from lightning_modules.predictors.lexical.fit import FOLDS, cross_validate, fit_network
 
 
 class Words(NamedTuple):

@@ -17,8 +17,8 @@ from datamodules.corpora.eye_tracking import (
     write_word_table,
 )
 from datamodules.corpora.qa import read_questions
-from datamodules.corpora.tables import check_table_name
-from experiments.console import console, print_table
+from datamodules.files.tables import check_table_name
+from experiments.terminal.console import console, print_table
 
 EXAMPLES = 5
 

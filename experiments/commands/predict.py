@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from analysis.outputs import check_outputs
 from configs.schema.predict import PredictConfig
 from datamodules.corpora.eye_tracking import predicted_table, write_word_table
 from datamodules.corpora.plain_text import read_passages
-from datamodules.corpora.tables import check_table_name
-from experiments.console import console
+from datamodules.files.outputs import check_outputs
+from datamodules.files.tables import check_table_name
 from experiments.gaze_sources import GazePredictor
+from experiments.terminal.console import console
 
 
 def run(config: PredictConfig) -> None:

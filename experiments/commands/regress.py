@@ -16,14 +16,14 @@ from analysis.regression.study import Study, prepare_study
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.eye_tracking import corpus_files, read_corpus
+from datamodules.corpora.language.detection import why_not_in
 from datamodules.corpora.qa import read_questions
-from datamodules.corpora.runs import RECORD
-from experiments.console import console, quieten_libraries
-from experiments.regression_models import named_models, run_heat_maps, runs_with_twins, short_names
-from lightning_modules.languages import why_not_in
+from datamodules.stored.runs import RECORD
+from experiments.commands.regress_models import named_models, run_heat_maps, runs_with_twins, short_names
+from experiments.terminal.console import console, quieten_libraries
 
 if TYPE_CHECKING:
-    from lightning_modules.surprisal import Surprisal
+    from lightning_modules.signals.surprisal import Surprisal
 
 
 def run(config: RegressConfig) -> None:
@@ -56,7 +56,7 @@ def run(config: RegressConfig) -> None:
     )
     for folder in folders.values():
         if (folder / RECORD).exists():
-            from experiments.tracking import log_report
+            from experiments.runs.tracking import log_report
 
             # Passage ids come from the corpus, where they might name a participant.
             tables = {name: table for name, table in saved_tables(results).items() if "passage" not in table}
@@ -96,8 +96,8 @@ def _check_language(study: Study, config: RegressConfig) -> None:
         )
 
 
-def _load_surprisal(source: str) -> "Surprisal":
-    from lightning_modules.surprisal import Surprisal
+def _load_surprisal(source: str) -> Surprisal:
+    from lightning_modules.signals.surprisal import Surprisal
 
     quieten_libraries()
     return Surprisal.load(source)

@@ -6,8 +6,8 @@ import pytest
 
 from configs.errors import InputError
 from experiments.compose import choices, compose, model_name
-from experiments.grid import expand
-from experiments.plan import Plan
+from experiments.runs.plan import Plan
+from experiments.sweeps.grid import expand
 
 NEEDS = {
     "gaze=measured": ["gaze.path=x.csv"],

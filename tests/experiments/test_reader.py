@@ -16,11 +16,11 @@ from configs.schema.predict import PredictConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.corpora.qa import locate
 from datamodules.corpora.snapshots import load_snapshots
-from experiments import predictor_data
 from experiments.commands import answer, predict
 from experiments.gaze_sources import GazePredictor
-from experiments.options import parse
 from experiments.reader import load_reader
+from experiments.runs import predictor_data
+from experiments.terminal.options import parse
 
 
 @pytest.mark.parametrize("data", ["sample", "sample_choice"])
@@ -35,7 +35,7 @@ def test_a_moved_run_answers_as_it_did_with_its_bias(train, tmp_path, data, mask
     )
     reader = load_reader(run, precision="32-true")
     assert reader.answer(questions) == expected
-    reader.module.guidance.scale = 0
+    reader.module.mask.scale = 0
     assert reader.answer(questions) != expected
 
 
@@ -141,7 +141,7 @@ def test_a_runs_own_hook_is_imported_only_when_named(train, sample, tmp_path, mo
     (tmp_path / "flat_hook.py").write_text("# Edited")
     load_reader(run, hook="flat_hook.Flat")
     assert "has changed since" in messages()
-    save_file({"guidance.hook.gone": torch.ones(1)}, run / "model/task.safetensors")
+    save_file({"mask.hook.gone": torch.ones(1)}, run / "model/task.safetensors")
     with pytest.raises(InputError, match=r"guidance\.hook\.gone that does not fit"):
         load_reader(run, hook="flat_hook.Flat")
 

@@ -12,7 +12,7 @@ import torch
 from callbacks.checkpoints import Checkpoints
 from configs.errors import InputError
 from datamodules.corpora.snapshots import load_snapshots
-from experiments import results
+from experiments.runs import outcome
 
 RECIPE = "mask=learned_ffd", "warmup=3", "trainer.log_every_n_steps=2", "snapshots.count=6"
 
@@ -60,7 +60,7 @@ def test_a_run_stopped_while_scoring_does_not_train_again(train, weights, tmp_pa
     arguments = *RECIPE, "model.random_weights=true"
     unbroken, run = train(*arguments), tmp_path / "broken"
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(results, "store", lambda *unused: 1 / 0)
+        patch.setattr(outcome, "store", lambda *unused: 1 / 0)
         train(*arguments, f"run_dir={run}")
     monkeypatch.delattr("lightning.Trainer.fit")
     assert_same_run(train(*arguments, f"run_dir={run}"), unbroken, weights)

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from configs.errors import InputError
-from experiments import sweep
-from experiments.grid import expand
+from experiments.sweeps import launch
+from experiments.sweeps.grid import expand
 
 
 def test_a_failed_job_stops_no_other_and_finished_ones_are_skipped(quick, command, tmp_path):
@@ -41,7 +41,7 @@ def test_jobs_spread_over_the_visible_gpus(quick, monkeypatch, arguments, expect
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
     jobs = expand([*quick, "trainer.accelerator=auto", "seed=0,1", *arguments.split()])
     assert [
-        slot["CUDA_VISIBLE_DEVICES"] for slot in sweep._slots(jobs, jobs[0].folder.plan.config)
+        slot["CUDA_VISIBLE_DEVICES"] for slot in launch._slots(jobs, jobs[0].folder.plan.config)
     ] == expected
 
 
@@ -52,7 +52,7 @@ def test_slurm_gets_one_array_with_a_task_for_each_gpu(quick, tmp_path, monkeypa
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(sys, "argv", ["train.py"])
     slurm = "sweep.launcher=slurm", "sweep.slurm.slurm_partition=gpu", "trainer.accelerator=auto"
-    sweep.sweep([*quick, *slurm, "trainer=ddp", "trainer.devices=2", "seed=0,1,2", f"runs_dir={tmp_path}"])
+    launch.sweep([*quick, *slurm, "trainer=ddp", "trainer.devices=2", "seed=0,1,2", f"runs_dir={tmp_path}"])
     script = (tmp_path / "script").read_text()
     for line in ("--array=0-2", "--gpus-per-node=2", "--ntasks-per-node=2", "--partition=gpu"):
         assert f"#SBATCH {line}" in script

@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from experiments import tracking
+from experiments.runs import tracking
 
 STEP = "trainer/global_step"
 

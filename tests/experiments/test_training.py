@@ -15,10 +15,10 @@ from datamodules.corpora.qa import locate
 from datamodules.corpora.qa.sources import SAMPLE
 from datamodules.corpora.snapshots import load_snapshots
 from experiments.compose import model_name
-from experiments.fitting import Fitting
 from experiments.reader import load_reader
-from lightning_modules.encoder import Encoder
-from lightning_modules.span import SpanModule
+from experiments.runs.fitting import Fitting
+from lightning_modules.backbone.network import Backbone
+from lightning_modules.tasks.span import SpanModule
 
 
 def read(path):
@@ -84,7 +84,7 @@ def test_snapshots_and_validation_leave_the_weights_identical(train, weights, da
 
 @pytest.mark.parametrize("data", ["sample", "sample_choice"])
 def test_a_snapshot_and_its_score_share_a_pass_where_they_share_the_bias(train, monkeypatch, data):
-    forward, inputs = Encoder.forward, []
+    forward, inputs = Backbone.forward, []
 
     def counting(self, batch, *arguments, **options):
         inputs.append(len(batch.lengths))
@@ -98,7 +98,7 @@ def test_a_snapshot_and_its_score_share_a_pass_where_they_share_the_bias(train, 
         assert taken.scores == pytest.approx({name: metrics[name] for name in taken.scores}) != {}
         return taken.attention, sum(inputs), snapshots.words["passage"].nunique()
 
-    monkeypatch.setattr(Encoder, "forward", counting)
+    monkeypatch.setattr(Backbone, "forward", counting)
     masked, inputs_of_two_passes, questions = snapshot("mask=standard_trt")
     plain, inputs_of_one, _ = snapshot("mask=none")
     biased, inputs_with_bias, _ = snapshot("mask=standard_trt", "snapshots.bias=true")

@@ -5,8 +5,8 @@ from scipy.special import rel_entr, softmax
 
 from configs.errors import InputError
 from configs.schema.train import MaskConfig
-from lightning_modules.guidance import Guidance
 from lightning_modules.hooks import GazeMask
+from lightning_modules.mask import Mask
 
 X = np.array([0.0, 4.0, 1.0, 2.0, 0.0])
 S = X / 4
@@ -40,7 +40,7 @@ def test_the_reported_size_is_that_of_the_bias(build, sample):
         3 * np.exp(gaze[:n] / gaze.max() - 1)
         for gaze, n in zip(batch.gaze.numpy(), batch.lengths, strict=True)
     ]
-    size = module.guidance.bias_size(batch)
+    size = module.mask.bias_size(batch)
     assert size["bias/span"] == pytest.approx(3 * (1 - np.exp(-1)))
     assert size["bias/sd"] == pytest.approx(np.mean([row.std() for row in rows]), rel=1e-5)
 
@@ -51,7 +51,7 @@ def test_a_learned_mask_starts_as_no_mask_and_learns_only_where_chosen(build, sa
     logits = module(batch)
     torch.testing.assert_close(logits, build(sample["span"])[0](batch))
     module.loss(logits, batch).backward()
-    assert (module.guidance.hook.gain.grad != 0).tolist() == [[False, False, True, False]] * 2
+    assert (module.mask.hook.gain.grad != 0).tolist() == [[False, False, True, False]] * 2
 
 
 def test_the_auxiliary_loss_is_the_divergence_from_word_gaze(build, sample):
@@ -62,10 +62,10 @@ def test_the_auxiliary_loss_is_the_divergence_from_word_gaze(build, sample):
     target = gaze[inside] / np.bincount(words[inside])[words[inside]]
     logits = torch.randn(2, 4, 1, len(words))
     expected = rel_entr(target / target.sum(), softmax(logits[1, 0, 0].numpy()[inside])).sum()
-    assert module.guidance(batch) is None
-    assert module.guidance.divergence(batch, logits).item() == pytest.approx(expected, rel=1e-4)
+    assert module.mask(batch) is None
+    assert module.mask.divergence(batch, logits).item() == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_layer_that_the_model_lacks_is_refused():
     with pytest.raises(InputError, match=r"mask.layers=\[12\].*0 to 11"):
-        Guidance(MaskConfig(name="standard_trt", shape="standard", measure="trt", layers=[12]), (12, 12))
+        Mask(MaskConfig(name="standard_trt", shape="standard", measure="trt", layers=[12]), (12, 12))

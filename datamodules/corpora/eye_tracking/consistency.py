@@ -18,7 +18,7 @@ from datamodules.corpora.eye_tracking.word_table import (
     group_numbers,
     present,
 )
-from datamodules.corpora.tables.cells import map_text
+from datamodules.files.tables.cells import map_text
 
 Words = tuple[str, ...]
 

@@ -29,9 +29,9 @@ from datamodules.corpora.eye_tracking.word_table import (
     present,
 )
 from datamodules.corpora.eye_tracking.zuco import read_zuco
-from datamodules.corpora.limits import PASSAGE_WORDS, ROWS
-from datamodules.corpora.places import at
-from datamodules.corpora.storage import checksum, digest
+from datamodules.files.errors import at
+from datamodules.files.limits import PASSAGE_WORDS, ROWS
+from datamodules.files.storage import checksum, digest
 
 READING_RULES = 1
 """Part of the checksum. Raise it when the same files and options come to give another table."""

@@ -8,8 +8,8 @@ import pandas as pd
 
 from configs.errors import InputError
 from datamodules.corpora.eye_tracking.parsing import from_records
-from datamodules.corpora.limits import PLAIN_BYTES
-from datamodules.corpora.places import reading
+from datamodules.files.errors import reading
+from datamodules.files.limits import PLAIN_BYTES
 
 DUNDEE_NAME = re.compile(r"(?P<reader>s[a-z])(?P<text>\d\d)ma2p\.dat", re.IGNORECASE)
 _HEADER = ["WORD", "TEXT", "LINE", "OLEN", "WLEN", "XPOS", "WNUM", "FDUR", "OBLP", "WDLP", "FXNO", "TXFR"]

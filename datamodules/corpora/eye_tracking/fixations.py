@@ -11,8 +11,8 @@ from configs.errors import InputError
 from datamodules.corpora.eye_tracking.consistency import drop_duplicates
 from datamodules.corpora.eye_tracking.placing import Texts, place_trials
 from datamodules.corpora.eye_tracking.word_table import group_numbers, present
-from datamodules.corpora.limits import PASSAGE_WORDS, ROWS
-from datamodules.corpora.tables.cells import refuse_rows
+from datamodules.files.limits import PASSAGE_WORDS, ROWS
+from datamodules.files.tables.cells import refuse_rows
 
 COMPUTED = ("trt", "ffd", "gd", "gpt", "nfix", "first_pass_skip")
 OFF_TEXT = -1

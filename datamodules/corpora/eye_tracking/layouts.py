@@ -7,8 +7,8 @@ import pandas as pd
 
 from configs.errors import InputError
 from datamodules.corpora.eye_tracking.word_table import COLUMNS, MEASURES, constant
-from datamodules.corpora.tables.cells import map_text, to_flags
-from datamodules.corpora.tables.sheet import Sheet
+from datamodules.files.tables.cells import map_text, to_flags
+from datamodules.files.tables.sheet import Sheet
 
 FIXATION_COLUMNS = ("duration", "order")
 NAMES = (*COLUMNS, "trial", *FIXATION_COLUMNS)

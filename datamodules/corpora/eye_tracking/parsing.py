@@ -24,10 +24,10 @@ from datamodules.corpora.eye_tracking.word_table import (
     measures_of,
     present,
 )
-from datamodules.corpora.limits import CELL_CHARACTERS
-from datamodules.corpora.places import at
-from datamodules.corpora.tables import open_table
-from datamodules.corpora.tables.cells import map_text, refuse_rows, refuse_texts, to_flags, to_numbers
+from datamodules.files.errors import at
+from datamodules.files.limits import CELL_CHARACTERS
+from datamodules.files.tables import open_table
+from datamodules.files.tables.cells import map_text, refuse_rows, refuse_texts, to_flags, to_numbers
 
 MAX_WORD_INDEX = 100_000_000
 PLAUSIBLE_MS = (15, 20_000)

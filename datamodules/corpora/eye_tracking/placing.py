@@ -11,9 +11,9 @@ from datamodules.corpora.eye_tracking.layouts import LAYOUTS, WORD_LIST
 from datamodules.corpora.eye_tracking.likeness import shortlist
 from datamodules.corpora.eye_tracking.parsing import name_passages, read_rows
 from datamodules.corpora.eye_tracking.word_table import UNKNOWN_WORD, present
-from datamodules.corpora.places import at
 from datamodules.corpora.plain_text import read_lines
-from datamodules.corpora.tables import open_table
+from datamodules.files.errors import at
+from datamodules.files.tables import open_table
 
 Labels = dict[int, str]
 """The interest areas that one trial fixated: the word of each id, in order of id."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.downloads import Download
-from datamodules.corpora.storage import cache_folder
+from datamodules.files.downloads import Download
+from datamodules.files.storage import cache_folder
 
 PUBLIC: dict[str, str | Download] = {
     "onestop": "OneStop",

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from datamodules.corpora.passages import Passage
-from datamodules.corpora.tables import write_table
+from datamodules.files.tables import write_table
 
 DURATIONS = ("trt", "ffd", "gd", "gpt")
 MEASURES = (*DURATIONS, "nfix", "fixprop")

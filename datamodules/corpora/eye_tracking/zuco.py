@@ -13,8 +13,8 @@ import pandas as pd
 
 from configs.errors import InputError
 from datamodules.corpora.eye_tracking.parsing import from_records
-from datamodules.corpora.limits import HELD_BYTES, ZUCO_BYTES
-from datamodules.corpora.places import reading
+from datamodules.files.errors import reading
+from datamodules.files.limits import HELD_BYTES, ZUCO_BYTES
 
 FIELDS = {"nFixations": "nfix", "FFD": "ffd", "GD": "gd", "GPT": "gpt", "TRT": "trt"}
 _COMPRESSED = 15

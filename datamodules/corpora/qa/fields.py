@@ -5,8 +5,8 @@ import unicodedata
 from typing import Any
 
 from configs.errors import InputError
-from datamodules.corpora.limits import TEXT_CHARACTERS
-from datamodules.corpora.names import plain_name
+from datamodules.files.column_names import plain_name
+from datamodules.files.limits import TEXT_CHARACTERS
 
 Row = dict[str, Any]
 """One question under the names of the hub's SQuAD or RACE columns."""

@@ -7,8 +7,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.limits import HELD_BYTES, QUESTIONS
-from datamodules.corpora.places import at, reading
 from datamodules.corpora.qa import race, spreadsheets
 from datamodules.corpora.qa.fields import Row, as_row
 from datamodules.corpora.qa.gaze_qa import read_gaze_qa
@@ -16,6 +14,8 @@ from datamodules.corpora.qa.layouts import json_rows, json_values
 from datamodules.corpora.qa.onestop import is_onestop, read_onestop
 from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionSet
+from datamodules.files.errors import at, reading
+from datamodules.files.limits import HELD_BYTES, QUESTIONS
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt")
 SUFFIXES = (*JSON_SUFFIXES, ".parquet", ".pkl", *spreadsheets.SUFFIXES)
@@ -62,7 +62,7 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from datamodules.corpora.tables.columnar import row_group_sizes
+    from datamodules.files.tables.columnar import row_group_sizes
 
     try:
         with pq.ParquetFile(path) as file:

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from datamodules.corpora.downloads import Download
-from datamodules.corpora.limits import HELD_BYTES, QUESTIONS
-from datamodules.corpora.places import at
 from datamodules.corpora.qa.fields import Row, as_row, list_in, text_in
 from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionGaze, QuestionSet
+from datamodules.files.downloads import Download
+from datamodules.files.errors import at
+from datamodules.files.limits import HELD_BYTES, QUESTIONS
 
 _FOLDER = "https://raw.githubusercontent.com/SodaFont/EyetrackingAugmentedTransformers/ec86eb5/data"
 RELEASE = {

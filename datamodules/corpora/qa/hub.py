@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.downloads import TIMEOUT_SECONDS
-from datamodules.corpora.storage import atomic, cache_folder, checksum, write_text
+from datamodules.files.downloads import TIMEOUT_SECONDS
+from datamodules.files.storage import atomic, cache_folder, checksum, write_text
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from configs.errors import InputError
-from datamodules.corpora.places import at
 from datamodules.corpora.qa.fields import Row, as_row, list_in, listed
 from datamodules.corpora.qa.rows import PASSAGE_KEYS
+from datamodules.files.errors import at
 
 _SPACE = re.compile(r"\s*")
 

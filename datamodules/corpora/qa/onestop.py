@@ -8,12 +8,12 @@ from string import ascii_uppercase
 from typing import Any
 
 from configs.errors import InputError
-from datamodules.corpora.downloads import Download
 from datamodules.corpora.passages import Span
-from datamodules.corpora.places import at
 from datamodules.corpora.qa.fields import Row
 from datamodules.corpora.qa.rows import ONESTOP_LEVELS, questions_from
 from datamodules.corpora.questions import Question, QuestionSet
+from datamodules.files.downloads import Download
+from datamodules.files.errors import at
 
 RELEASE = Download(
     "https://raw.githubusercontent.com/lacclab/OneStop-Eye-Movements/"

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.limits import HELD_BYTES
-from datamodules.corpora.places import at, reading
 from datamodules.corpora.qa.fields import Row
 from datamodules.corpora.qa.layouts import json_rows, json_values
 from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionSet
+from datamodules.files.errors import at, reading
+from datamodules.files.limits import HELD_BYTES
 
 SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")

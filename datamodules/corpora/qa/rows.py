@@ -8,12 +8,12 @@ from contextlib import suppress
 from string import ascii_lowercase, ascii_uppercase
 
 from configs.errors import InputError
-from datamodules.corpora.limits import QUESTIONS
 from datamodules.corpora.passages import Passage, Span
-from datamodules.corpora.places import at
 from datamodules.corpora.qa.fields import Row, as_row, as_text, keyword, listed, text_in
 from datamodules.corpora.qa.spans import occurrences, place_answer
 from datamodules.corpora.questions import Answer, Question, QuestionSet
+from datamodules.files.errors import at
+from datamodules.files.limits import QUESTIONS
 
 PASSAGE_KEYS = ("context", "article", "passage")
 OPTION_KEYS = [(f"option_{letter}", letter) for letter in ascii_lowercase]

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from configs.errors import InputError
-from datamodules.corpora.places import reading
 from datamodules.corpora.qa import gaze_qa, hub, onestop, race
 from datamodules.corpora.qa.files import SUFFIXES, read_questions
 from datamodules.corpora.qa.layouts import json_values
 from datamodules.corpora.qa.rows import ONESTOP_LEVELS, RACE_LEVELS
 from datamodules.corpora.questions import QuestionSet
-from datamodules.corpora.storage import checksum
+from datamodules.files.errors import reading
+from datamodules.files.storage import checksum
 
 NAMES = ("sample", "sample_choice", "squad", "race", "gaze_qa", "onestop_qa")
 SAMPLE = Path(__file__).parents[1] / "sample"

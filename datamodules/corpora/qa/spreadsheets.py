@@ -4,10 +4,10 @@ from itertools import chain
 from pathlib import Path
 
 from configs.errors import InputError
-from datamodules.corpora.limits import QUESTIONS
-from datamodules.corpora.places import at
 from datamodules.corpora.qa.fields import Row, as_row
 from datamodules.corpora.qa.rows import OPTION_KEYS, PASSAGE_KEYS
+from datamodules.files.errors import at
+from datamodules.files.limits import QUESTIONS
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 
@@ -19,7 +19,7 @@ _LISTS = ("answers", "options")
 
 
 def spreadsheet_rows(path: Path) -> list[Row]:
-    from datamodules.corpora.tables import read_table
+    from datamodules.files.tables import read_table
 
     table = read_table(path, [*_COLUMNS, *_LISTS, *chain.from_iterable(OPTION_KEYS)])
     with at(path):

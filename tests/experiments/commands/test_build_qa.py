@@ -48,7 +48,7 @@ def corpus():
 
 @pytest.fixture
 def build(tmp_path, monkeypatch):
-    monkeypatch.setattr("lightning_modules.question_writer.QuestionWriter", Writer)
+    monkeypatch.setattr("lightning_modules.predictors.question_writer.QuestionWriter", Writer)
     monkeypatch.setattr("experiments.reader.load_reader", lambda name: Checker())
 
     def build(corpus, out="my set", **options):
@@ -125,7 +125,7 @@ def test_the_printed_command_names_the_files_and_a_mask_that_they_allow(build, c
     ],
 )
 def test_bad_input_is_refused_before_a_model_loads(build, corpus, monkeypatch, spoil, options, message):
-    monkeypatch.setattr("lightning_modules.question_writer.QuestionWriter", None)
+    monkeypatch.setattr("lightning_modules.predictors.question_writer.QuestionWriter", None)
     with pytest.raises(InputError, match=message):
         build(spoil(corpus), **options)
 

@@ -11,8 +11,8 @@ from analysis.comparison.report import FILES
 from configs.errors import InputError
 from configs.schema.compare import CompareConfig
 from datamodules.corpora.qa import read_questions
-from experiments import options
 from experiments.commands.compare import run
+from experiments.terminal import options
 
 QUESTIONS = 400
 EASE = np.random.default_rng(0).normal(size=QUESTIONS)
@@ -243,7 +243,7 @@ def test_unequal_seeds_give_the_difference_of_the_means(tmp_path, compare):
 def test_the_chosen_metric_and_the_plot_go_to_wandb(tmp_path, compare, monkeypatch):
     calls = []
     tracking = SimpleNamespace(log_comparison=lambda *arguments: calls.append(arguments))
-    monkeypatch.setitem(sys.modules, "experiments.tracking", tracking)
+    monkeypatch.setitem(sys.modules, "experiments.runs.tracking", tracking)
     write_runs(tmp_path, "none", [0, 1])
     write_runs(tmp_path, "standard_trt", [0, 1])
     compare("logger=wandb", "project=mine", "metric=f1")

@@ -6,7 +6,7 @@ import safetensors
 from configs.errors import InputError
 from configs.schema.fit_lexical import FitLexicalConfig
 from experiments.commands.fit_lexical import run
-from lightning_modules.lexical.predictor import LexicalPredictor
+from lightning_modules.predictors.lexical.predictor import LexicalPredictor
 
 WORDS = ["a", "of", "the", "road", "house", "garden", "evening", "mountain", "beautiful"]
 MEASURES = ["nfix", "ffd", "gpt", "trt", "fixprop"]

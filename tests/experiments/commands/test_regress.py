@@ -7,8 +7,10 @@ import pytest
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.snapshots import load_snapshots
-from experiments import options, regression_models, tracking
+from experiments.commands import regress_models
 from experiments.commands.regress import run
+from experiments.runs import tracking
+from experiments.terminal import options
 
 QUICK = ["permutations=19", "resamples=100", "folds=3"]
 
@@ -90,8 +92,8 @@ def test_a_corpus_of_other_passages_is_refused_with_the_remedies(train, tmp_path
 
 def test_runs_of_one_model_share_a_twin_and_meet_in_the_heat_maps(train, tmp_path, monkeypatch):
     plain, masked = train("data.limit=40"), train("data.limit=40", "mask=standard_trt")
-    read, names = regression_models._read, []
-    monkeypatch.setattr(regression_models, "_read", lambda *given: names.append(given[0]) or read(*given))
+    read, names = regress_models._read, []
+    monkeypatch.setattr(regress_models, "_read", lambda *given: names.append(given[0]) or read(*given))
     regress(f"corpus={write_corpus(tmp_path / 'gaze.csv', plain)}", f"run=[{plain},{masked}]")
     assert len(names) == 1
     assert f"unmasked is {plain.name}." in (plain / "regression" / "report.html").read_text()

@@ -8,7 +8,7 @@ import pytest
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from datamodules.corpora.eye_tracking import average_readers, read_corpus
-from datamodules.corpora.tables import read_table, write_table
+from datamodules.files.tables import read_table, write_table
 
 WORDS = list(enumerate(["The", "old", "wolf", "ran", "far", "home."], 1))
 SAMPLES = {

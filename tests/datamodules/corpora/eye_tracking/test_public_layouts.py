@@ -14,8 +14,8 @@ from scipy.io import savemat
 
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
-from datamodules.corpora.downloads import Download
 from datamodules.corpora.eye_tracking import corpus_checksum, corpus_questions, read_corpus
+from datamodules.files.downloads import Download
 
 ONESTOP = """\
 participant_id,article_batch,article_id,paragraph_id,difficulty_level,question_preview,\

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from configs.errors import InputError
-from datamodules.corpora import limits
 from datamodules.corpora.qa import read_questions
 from datamodules.corpora.questions import Answer
+from datamodules.files import limits
 
 
 def parquet(rows):

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from configs.errors import InputError
-from datamodules.corpora import limits
 from datamodules.corpora.qa import file_source, locate, read_questions
+from datamodules.files import limits
 
 
 def passage(id, count=2):

@@ -8,7 +8,7 @@ import pytest
 
 from configs.errors import InputError
 from datamodules.corpora.qa import file_source, gaze_qa, locate, onestop
-from datamodules.corpora.storage import checksum
+from datamodules.files.storage import checksum
 
 
 def test_the_sample_holds_both_kinds_and_shares_no_passage():

@@ -1,0 +1,1 @@
+"""Building a question set from an eye-tracking corpus."""

@@ -1,0 +1,1 @@
+"""Word frequencies, and telling which language a text is in."""

@@ -1,0 +1,75 @@
+"""What all table files share: each gives its header first, and then only the columns asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from configs.errors import InputError
+from datamodules.files.column_names import plain_name
+from datamodules.files.limits import HELD_BYTES, ROWS
+
+HEADER_ROWS = 50
+
+CELLS = pa.dictionary(pa.int32(), pa.string())
+
+
+class Sheet(ABC):
+    header: list[str]
+    header_row = 0
+    """Counted from 1, as in a spreadsheet; 0 where the header is not a row."""
+
+    def has(self, name: str) -> bool:
+        return bool(name) and plain_name(name) in map(plain_name, self.header)
+
+    def describe(self) -> str:
+        names = [name[:40] for name in self.header if name]
+        if len(names) == 1:
+            return f"Its one column is: {names[0]}. Separate columns by commas, semicolons, tabs or bars."
+        more = f" and {len(names) - 60} more" if len(names) > 60 else ""
+        return f"Its columns are: {', '.join(names[:60]) or 'none'}{more}."
+
+    def read(self, names: Sequence[str]) -> pd.DataFrame:
+        positions = {name: self._position(name) for name in names}
+        distinct = sorted(set(positions.values()))
+        cells = self._cells(distinct)
+        empty = repeats_header = np.ones(len(cells), dtype=bool)
+        for position in distinct:
+            texts, codes = cells[position].cat.categories.str.strip(), cells[position].cat.codes
+            name = self.header[position].strip()
+            empty = empty & (texts == "")[codes]
+            # Files that were joined end to end repeat the header, and with it the byte-order mark.
+            repeats_header = repeats_header & texts.isin([name, f"\ufeff{name}"])[codes]
+        if (unwanted := empty | (repeats_header & (len(distinct) > 2))).any():
+            cells = cells[~unwanted].apply(lambda column: column.cat.remove_unused_categories())
+        return pd.DataFrame({name: cells[position] for name, position in positions.items()})
+
+    @abstractmethod
+    def _cells(self, positions: list[int]) -> pd.DataFrame:
+        """The rows below the header, with columns named by position."""
+
+    def _position(self, name: str) -> int:
+        alike = [i for i, found in enumerate(self.header) if plain_name(found) == plain_name(name)]
+        exact = [i for i in alike if self.header[i] == name]
+        if len(exact or alike) > 1:
+            raise InputError(f"it has several columns named {name}. Rename all but one.")
+        return (exact or alike)[0]
+
+    def _collect(self, batches: Iterable[pa.RecordBatch], positions: list[int]) -> pd.DataFrame:
+        """Batches of `CELLS` as one table."""
+        kept, rows, size = [], 0, 0
+        for batch in batches:
+            ROWS.check(rows := rows + len(batch))
+            HELD_BYTES.check(size := size + sum(column.dictionary.nbytes for column in batch.columns))
+            kept.append(batch)
+        empty = pa.table([pa.array([], CELLS)] * len(positions), list(map(str, positions)))
+        cells = (pa.Table.from_batches(kept) if kept else empty).to_pandas()
+        return cells.set_axis(positions, axis=1).set_axis(pd.RangeIndex(rows) + self.header_row + 1)
+
+
+def header_score(row: Sequence[str], wanted: Collection[str]) -> tuple[int, int]:
+    """How much a row looks like the header: by its wanted names, then by its cells that are not empty."""
+    names = set(map(plain_name, row)) - {""}
+    return len(names.intersection(map(plain_name, wanted))), len(names)

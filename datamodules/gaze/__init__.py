@@ -1,0 +1,1 @@
+"""Giving each word of a question and its passage a gaze value."""

@@ -1,0 +1,37 @@
+"""Controls: the same gaze values on other words of the passage."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from configs.schema.train import Control
+from datamodules.corpora.language.frequency import zipf_frequencies
+from datamodules.corpora.passages import Passage
+
+Values = NDArray[np.float32]
+
+
+def rearrange(
+    gaze: Sequence[Values], passages: Sequence[Passage], control: Control, seed: int, language: str
+) -> list[Values]:
+    """A passage is rearranged in the same way for every question on it, in any split."""
+    if control == Control.none or not passages:
+        return list(gaze)
+    if control == Control.shuffled:
+        return [values[_order(passage, seed)] for values, passage in zip(gaze, passages, strict=True)]
+    words = [word for passage in passages for word in passage.words]
+    claims = (
+        -zipf_frequencies(words, language) if control == Control.frequency else np.array([*map(len, words)])
+    )
+    own_claims = np.split(claims, np.cumsum([*map(len, gaze)])[:-1])
+    # Ties fall at random, not by position or gaze.
+    return [
+        np.sort(values)[np.lexsort((_order(passage, 0), claim)).argsort()]
+        for values, passage, claim in zip(gaze, passages, own_claims, strict=True)
+    ]
+
+
+def _order(passage: Passage, seed: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, zlib.crc32(passage.text.encode())]).permutation(len(passage.words))

@@ -1,0 +1,1 @@
+"""What the user types, and what the commands print."""

@@ -1,0 +1,1 @@
+"""A stock transformer, run on packed batches through one attention function."""

@@ -1,0 +1,1 @@
+"""Faster equivalents of PyTorch's operations on a CPU."""

@@ -1,0 +1,187 @@
+"""What every task shares: the optimizer, a training step and evaluation over processes."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, ClassVar, cast
+
+import lightning as L
+import numpy as np
+import pandas as pd
+import torch
+from lightning.pytorch.core.optimizer import LightningOptimizer
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from transformers import get_linear_schedule_with_warmup
+
+from configs.errors import InputError
+from configs.schema.train import TrainConfig
+from datamodules.batching.batch import Batch
+from datamodules.batching.dataset import Dataset
+from datamodules.batching.input_formats import InputFormat
+from lightning_modules.backbone.network import Backbone, ClsRecorder, evaluating
+from lightning_modules.mask import Mask
+
+Outputs = dict[int, NDArray]
+"""What a task keeps of each input, by its row."""
+
+
+@dataclass
+class Evaluation:
+    predictions: dict[str, Any]
+    """By question id."""
+    metrics: dict[str, float]
+    scores: pd.DataFrame | None = None
+    """Each metric for each question."""
+
+
+class TaskModule(L.LightningModule):
+    """A Lightning batch is one optimizer step: a list of pieces, as many as memory requires."""
+
+    input_format: ClassVar[type[InputFormat]]
+    cls_only: ClassVar[bool] = False
+    head: nn.Module
+    has_trained_head = False
+    evaluation: Evaluation
+
+    def __init__(self, backbone: Backbone, mask: Mask, config: TrainConfig) -> None:
+        super().__init__()
+        self.backbone, self.mask, self.config = backbone, mask, config
+        self.compute_dtype = torch.float32
+        self.automatic_optimization = False
+        self._outputs: Outputs = {}
+
+    def logits(self, hidden: Tensor, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        """Summed over the batch."""
+        raise NotImplementedError
+
+    def keep(self, logits: Tensor, batch: Batch) -> Tensor:
+        """[inputs, ...]: all that `conclude` needs."""
+        return logits
+
+    def conclude(self, outputs: Outputs, dataset: Dataset) -> Evaluation:
+        """The predictions for the data set's questions, and their scores where the answers are known."""
+        raise NotImplementedError
+
+    def autocast(self) -> torch.autocast:
+        enabled = self.compute_dtype != torch.float32
+        return torch.autocast(self.device.type, self.compute_dtype if enabled else None, enabled)
+
+    def full_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, enabled=False)
+
+    def forward(self, batch: Batch, recorder: ClsRecorder | None = None) -> Tensor:
+        with self.autocast():
+            hidden = self.backbone(batch, self.mask(batch), cls_only=self.cls_only, observer=recorder)
+        with self.full_precision():  # In bf16, close candidates would tie.
+            return self.logits(hidden.float(), batch)
+
+    def training_step(self, pieces: list[Batch], step: int) -> dict[str, Tensor]:
+        # Seeding each step by its number makes dropout independent of interruptions and of snapshots.
+        torch.manual_seed(
+            np.random.SeedSequence([self.config.seed, step, self.global_rank]).generate_state(1)[0]
+        )
+        optimizer = cast(LightningOptimizer, self.optimizers())
+        totals: dict[str, Any] = {}
+        for piece in pieces:
+            losses = self._losses(piece)
+            hold_back = getattr(self.trainer.strategy, "block_backward_sync", nullcontext)
+            with nullcontext() if piece is pieces[-1] else hold_back(), self.full_precision():
+                self.manual_backward(losses["loss"] + self.mask.auxiliary * losses.get("auxiliary_loss", 0))
+            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
+        optimizer.step()
+        optimizer.zero_grad()
+        cast(torch.optim.lr_scheduler.LRScheduler, self.lr_schedulers()).step()
+        return totals
+
+    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+        recorder = ClsRecorder(batch) if self.mask.auxiliary else None
+        losses = {"loss": self.loss(self(batch, recorder), batch)}
+        if recorder is not None:
+            divergence = self.mask.divergence(batch, recorder.logits)
+            counted = batch.targets[:, 1] if self.input_format.inputs_compete else 1  # Only the right option.
+            losses["auxiliary_loss"] = (divergence * counted).sum()
+        return {name: loss * batch.weight for name, loss in losses.items()}
+
+    def configure_optimizers(self) -> Any:
+        weights = [*self.backbone.parameters(), *self.head.parameters()]
+        groups: list[dict] = [
+            {
+                "params": [weight for weight in weights if weight.ndim > 1],
+                "weight_decay": self.config.weight_decay,
+            },
+            {"params": [weight for weight in weights if weight.ndim <= 1]},
+            {"params": list(self.mask.parameters()), "lr": self.config.mask.lr},
+        ]
+        # With fp16's loss scaling, the fused kernel would unscale gradients only after their clipping.
+        fused = self.compute_dtype != torch.float16
+        optimizer = torch.optim.AdamW(groups, lr=self.config.lr, weight_decay=0, fused=fused)
+        schedule = get_linear_schedule_with_warmup(optimizer, self.config.warmup, self.trainer.max_steps)
+        return [optimizer], [schedule]
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if not (limit := self.config.trainer.gradient_clip_val):
+            return
+        norm = total_norm([weight.grad for weight in self.parameters() if weight.grad is not None])
+        if optimizer.defaults["fused"]:
+            # The kernel divides by this as it reads the gradients, which saves a pass over them.
+            optimizer.grad_scale = ((norm + 1e-6) / limit).clamp(min=1)  # type: ignore[attr-defined]
+        else:
+            nn.utils.clip_grads_with_norm_(self.parameters(), limit, norm)
+
+    def infer(self, batches: Iterable[Batch]) -> Outputs:
+        """This process's outputs for some batches, without dropout."""
+        with evaluating(self):
+            moved = (batch.to(self.device) for batch in batches)
+            kept = [(batch.rows.tolist(), self.keep(self(batch), batch)) for batch in moved]
+        return {
+            row: output
+            for rows, outputs in kept
+            for row, output in zip(rows, outputs.cpu().numpy(), strict=True)
+        }
+
+    def validation_step(self, batches: Sequence[Batch]) -> None:
+        self._outputs |= self.infer(batches)
+
+    def on_validation_epoch_end(self) -> None:
+        outputs, self._outputs = gather(self._outputs), {}
+        self.evaluation = self.conclude(require_numbers(outputs), self.trainer.datamodule.validation)  # type: ignore[attr-defined]
+
+
+def require_numbers(outputs: Outputs) -> Outputs:
+    """NaN would be decoded as the first span or option, and look like a poor score."""
+    if any(np.isnan(output).any() for output in outputs.values()):
+        raise InputError(
+            "The model's outputs are NaN, so nothing was scored. Train with a lower lr or mask.scale, "
+            "or with trainer.precision=32-true. A hook of your own must return finite values."
+        )
+    return outputs
+
+
+def total_norm(gradients: list[Tensor]) -> Tensor:
+    if not gradients[0].is_cpu:
+        return nn.utils.get_total_norm(gradients)
+    # On a CPU a dot product is twice as fast as torch's norm, and more exact.
+    with torch.autocast("cpu", enabled=False):
+        return torch.stack([gradient.flatten() @ gradient.flatten() for gradient in gradients]).sum().sqrt()
+
+
+def gather(outputs: Outputs) -> Outputs:
+    """The outputs of all processes, on every one."""
+    if not torch.distributed.is_initialized():
+        return outputs
+    shares: list[Any] = [None] * torch.distributed.get_world_size()
+    torch.distributed.all_gather_object(shares, outputs)
+    return {row: output for share in shares for row, output in share.items()}
+
+
+def new_linear(inputs: int, outputs: int, deviation: float, *, bias: bool = True) -> nn.Linear:
+    """Initialised as transformers does a head."""
+    layer = nn.Linear(inputs, outputs, bias=bias)
+    nn.init.normal_(layer.weight, std=deviation)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer

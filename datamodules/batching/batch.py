@@ -81,13 +81,14 @@ class Batch:
         return values.flatten(0, 1).index_select(0, self.slots)
 
     def to(self, device: torch.device, non_blocking: bool = True) -> Self:
-        if device.type == "cpu":
+        """On the device. A batch that is there already comes back as it is."""
+        if self.ids.device.type == device.type:
             return self
         # Only a copy from pinned memory leaves the host free to queue the next kernels.
         pin = device.type == "cuda"
-        moved: dict = {
-            name: (value.pin_memory() if pin else value).to(device, non_blocking=non_blocking and pin)
-            for name, value in vars(self).items()
-            if isinstance(value, Tensor)
-        }
+        moved: dict = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Tensor):
+                source = value.pin_memory() if pin else value
+                moved[name] = source.to(device, non_blocking=non_blocking and pin)
         return replace(self, **moved)

@@ -19,27 +19,37 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path for a file or a folder, which replaces `path` once the block ends well."""
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+def writing_errors(path: Path) -> Iterator[None]:
+    """Turn a failed write into advice."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        for written in [scratch, *scratch.glob("*")]:
-            if written.is_file():
-                with written.open("rb+") as file:
-                    os.fsync(file.fileno())
-        if scratch.is_dir() and path.is_dir():
-            shutil.rmtree(path)
-        scratch.replace(path)
+        yield
     except OSError as error:
         reason = error.strerror or error
         raise InputError(
             f"Could not write {path}: {reason}. Free some space or choose another folder."
         ) from error
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or a folder, which replaces `path` once the block ends well."""
+    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        with writing_errors(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            for written in [scratch, *scratch.glob("*")]:
+                if written.is_file():
+                    with written.open("rb+") as file:
+                        os.fsync(file.fileno())
+            if scratch.is_dir() and path.is_dir():
+                shutil.rmtree(path)
+            scratch.replace(path)
     finally:
-        if scratch.exists():
-            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        elif scratch.exists():
+            scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

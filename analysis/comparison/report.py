@@ -11,7 +11,8 @@ from analysis.comparison.forest import forest_plot
 from analysis.comparison.markup import escape_markdown, latex, markdown
 from analysis.comparison.tables import readable_tables, tidy_tables
 from analysis.comparison.verdict import details, headline
-from analysis.pages import write_page
+from analysis.pages.page import Page, Picture, write_page
+from analysis.pages.tables import Table
 from analysis.style import save_figure
 from datamodules.files.storage import write_text
 from datamodules.files.tables import write_table
@@ -57,7 +58,17 @@ def write_report(
     sections = [section(each) for each in comparisons]
     write_text(folder / "comparison.md", _markdown(sections, notes))
     write_text(folder / "comparison.tex", _latex(sections))
-    write_page(folder / PAGE, PAGE, sections=sections, notes=notes, method=METHOD, figures=figures)
+    write_page(
+        folder / PAGE,
+        PAGE,
+        Page("Did gaze help?"),
+        Table=Table,
+        Picture=Picture,
+        sections=sections,
+        notes=notes,
+        method=METHOD,
+        figures=figures,
+    )
     return tables, figures
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.pages import write_page
+from analysis.pages.page import Page, Picture, write_page
+from analysis.pages.tables import Table
 from analysis.regression import findings, heat_maps
 from analysis.regression.human import TARGETS
 from analysis.regression.plates import PLATES, Plate, Unsupported, last_step
@@ -70,6 +71,7 @@ def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ())
     write_page(
         out / PAGE,
         "regression.html",
+        Page("How human-like is the attention?"),
         summary=f"{', '.join(model.name for model in results.models)}, on {passages:,} passages "
         f"({study.words['text'].nunique():,} texts, {len(study.words):,} words).",
         warnings=findings.warnings(results),
@@ -77,10 +79,10 @@ def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ())
         view=results.view.data(),
         passages=passages,
         target=TARGETS[options.target],
-        figures=[(png, plate.title, plate.caption) for plate, png in figures.items()],
-        tables={
-            name: (TABLES[name], last_step(t)) for name, t in saved_tables(results).items() if TABLES[name]
-        },
+        figures=[Picture(png, plate.title, plate.caption, plate.title) for plate, png in figures.items()],
+        tables=[
+            Table(last_step(t), TABLES[name]) for name, t in saved_tables(results).items() if TABLES[name]
+        ],
         left_out=left_out,
         notes=[*results.notes, _method(results)],
     )

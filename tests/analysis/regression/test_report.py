@@ -69,7 +69,7 @@ def test_the_passage_view_in_a_browser(report, synthetic):
             found = np.array(page.eval_on_selector_all(f"#{side} span", alphas))
             return pytest.approx(found / found.max(), abs=0.005)
 
-        assert page.locator("h2").first.inner_text() == "Findings"
+        assert page.locator("h2").first.inner_text() == "Answer"
         assert page.locator("#human span").all_inner_texts() == synthetic.questions[0].passage.words
         assert page.inner_text("#question").startswith("<b>Question</b> 0?")
         assert page.evaluate("window.hacked") is None

@@ -1,0 +1,27 @@
+"""The terms that pages explain where they first stand, with `parts.terms("twin", "q")`."""
+
+TERMS = {
+    # Statistics.
+    "interval": "The range of true values that the data leave plausible. If it includes zero, the data "
+    "do not show a difference.",
+    "held-out": "Left out while the model was fitted, so that it cannot have been memorised.",
+    "r": "The correlation between predicted and true values on a held-out passage, averaged over passages. "
+    "0 is no relation and 1 a perfect one.",
+    "q": "The p-value after correction for the number of tests in its table (the false discovery rate).",
+    "nat": "The unit of a natural logarithm. A gain of 0.1 nats makes what happened about 10% more probable.",
+    # Models and people.
+    "twin": "The same network with random weights. It shows how much the architecture and the tokenizer "
+    "explain without any learning.",
+    "noise ceiling": "How well one group of readers predicts another. No model can be expected to do better.",
+    "snapshot": "A model's attention, saved at one step of training.",
+    "surprisal": "How unexpected a word is to a language model: minus the logarithm of its probability.",
+    # Comparing runs.
+    "mask": "A bias that draws the model's attention to the words that people looked at longest.",
+    "control": "The same mask with its values dealt to other words, such as at random. If gaze itself helps, "
+    "a mask beats its controls.",
+    "oracle": "A positive control: the mask points at the words that give the answer away. It shows whether "
+    "a bias of this strength can move the score at all, and never counts as gaze.",
+    "seed": "The number that fixes a run's random choices. Runs that differ only in seed show how much a "
+    "score moves by luck.",
+    "unseen passage": "A passage that no training question was asked about.",
+}

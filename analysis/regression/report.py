@@ -10,11 +10,11 @@ import pandas as pd
 
 from analysis.pages.page import Page, Picture, write_page
 from analysis.pages.tables import Table
-from analysis.regression import findings, heat_maps
-from analysis.regression.human import TARGETS
-from analysis.regression.plates import PLATES, Plate, Unsupported, last_step
-from analysis.regression.results import Results
+from analysis.regression.reporting import heat_maps, sentences
+from analysis.regression.reporting.catalogue import RECIPES, FigureRecipe, Unsupported, last_step
+from analysis.regression.results import RegressionResults
 from analysis.style import figure_style, save_figure
+from analysis.words.targets import TARGETS
 from configs.schema.regress import Chance
 from datamodules.files.outputs import check_outputs
 from datamodules.files.storage import write_text
@@ -37,7 +37,7 @@ TABLES = {
 """What each table holds. Those with no description are too long for the page."""
 FILES = [PAGE, *(f"{name}.csv" for name in TABLES)] + [
     f"{FIGURES}/{name}.{suffix}"
-    for name in (*(plate.name for plate in PLATES), heat_maps.NAME)
+    for name in (*(recipe.name for recipe in RECIPES), heat_maps.NAME)
     for suffix in ("png", "pdf", "csv")
 ]
 
@@ -47,7 +47,9 @@ def check_folder(out: Path, inputs: Iterable[str | Path] = ()) -> None:
     check_outputs(out, FILES, RECORD, inputs)
 
 
-def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ()) -> dict[str, Path]:
+def write_report(
+    results: RegressionResults, out: str | Path, extra: Sequence[FigureRecipe] = ()
+) -> dict[str, Path]:
     """Write everything into `out`, in place of any earlier report, and return each figure's PNG by name."""
     check_folder(out := Path(out))
     figures, left_out = {}, defaultdict(list)
@@ -57,15 +59,15 @@ def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ())
         (out / name).unlink(missing_ok=True)
     for name, table in saved_tables(results).items():
         write_table(table, out / f"{name}.csv")
-    for plate in (*PLATES, *extra):
+    for recipe in (*RECIPES, *extra):
         try:
-            numbers = plate.numbers(results)
+            numbers = recipe.numbers(results)
         except Unsupported as reason:
-            left_out[str(reason)].append(plate.title)
+            left_out[str(reason)].append(recipe.title)
             continue
-        write_table(numbers, out / FIGURES / f"{plate.name}.csv")
+        write_table(numbers, out / FIGURES / f"{recipe.name}.csv")
         with figure_style():
-            figures[plate] = save_figure(plate.draw(numbers), out / FIGURES, plate.name)
+            figures[recipe] = save_figure(recipe.draw(numbers), out / FIGURES, recipe.name)
     study, options = results.study, results.study.options
     passages = study.words["passage"].nunique()
     write_page(
@@ -74,27 +76,27 @@ def write_report(results: Results, out: str | Path, extra: Sequence[Plate] = ())
         Page("How human-like is the attention?"),
         summary=f"{', '.join(model.name for model in results.models)}, on {passages:,} passages "
         f"({study.words['text'].nunique():,} texts, {len(study.words):,} words).",
-        warnings=findings.warnings(results),
-        findings=findings.findings(results),
+        warnings=sentences.warnings(results),
+        findings=sentences.findings(results),
         view=results.view.data(),
         passages=passages,
         target=TARGETS[options.target],
-        figures=[Picture(png, plate.title, plate.caption, plate.title) for plate, png in figures.items()],
+        figures=[Picture(png, recipe.title, recipe.caption, recipe.title) for recipe, png in figures.items()],
         tables=[
             Table(last_step(t), TABLES[name]) for name, t in saved_tables(results).items() if TABLES[name]
         ],
         left_out=left_out,
         notes=[*results.notes, _method(results)],
     )
-    return {plate.name: png for plate, png in figures.items()}
+    return {recipe.name: png for recipe, png in figures.items()}
 
 
-def saved_tables(results: Results) -> dict[str, pd.DataFrame]:
+def saved_tables(results: RegressionResults) -> dict[str, pd.DataFrame]:
     """The tables with a file of their own. The others are the numbers of figures."""
     return {name: results.tables[name] for name in TABLES if name in results.tables}
 
 
-def _method(results: Results) -> str:
+def _method(results: RegressionResults) -> str:
     options = results.study.options
     method = f"Fits are by least squares on z-scores within passages, in {options.folds} folds by text."
     if results.study.conditions:

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.regression import profiles
-from analysis.regression.contrasts import NO_MODEL, ScoreBook
-from analysis.regression.examples import example_shadings, passage_order
-from analysis.regression.gaze import GazeRegression
-from analysis.regression.heads import HeadRegression
 from analysis.regression.models import Model
-from analysis.regression.passage_view import PassageView
 from analysis.regression.permutations import Permutations
-from analysis.regression.selection import select_words
+from analysis.regression.reporting.passage_view import PassageView
+from analysis.regression.scoring import profiles
+from analysis.regression.scoring.contrasts import NO_MODEL, PassageScores
+from analysis.regression.scoring.examples import example_shadings, passage_order
+from analysis.regression.scoring.gaze_regression import GazeRegression
+from analysis.regression.scoring.head_regression import HeadRegression
+from analysis.regression.scoring.selection import select_words
 from analysis.regression.study import Study
 from configs.errors import InputError
 
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Results:
+class RegressionResults:
     study: Study
     models: Sequence[Model]
     tables: dict[str, pd.DataFrame]
@@ -34,7 +34,7 @@ class Results:
     notes: list[str]
 
 
-def analyze(study: Study, models: Sequence[Model]) -> Results:
+def analyze(study: Study, models: Sequence[Model]) -> RegressionResults:
     """Every model is scored on the same words and folds, so that their scores pair up."""
     if len({NO_MODEL, *(model.name for model in models)}) <= len(models) or not models:
         raise InputError(f"Give one model or more, each with a name of its own other than '{NO_MODEL}'.")
@@ -46,7 +46,7 @@ def analyze(study: Study, models: Sequence[Model]) -> Results:
     }
     heads, order = HeadRegression(text, study.feature_sets), passage_order(text, options.passages)
     view = PassageView(study, models, order, len(options.passages))
-    book = ScoreBook(designs, {model.name: list(model.steps) for model in models})
+    book = PassageScores(designs, {model.name: list(model.steps) for model in models})
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
     for name, regression in regressions.items():
@@ -78,11 +78,13 @@ def analyze(study: Study, models: Sequence[Model]) -> Results:
         for table_name, table in profiles.describe_readers(design, study.conditions[name]).items():
             parts[table_name].append(_labelled(table, condition=name))
     tables |= {name: pd.concat(own, ignore_index=True).infer_objects() for name, own in parts.items()}
-    return Results(study, models, {name: table for name, table in tables.items() if len(table)}, view, notes)
+    return RegressionResults(
+        study, models, {name: table for name, table in tables.items() if len(table)}, view, notes
+    )
 
 
 def _add_baselines(
-    book: ScoreBook,
+    book: PassageScores,
     regressions: dict[str, GazeRegression],
     study: Study,
     model: Model,

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.regression.ceiling import split_halves
-from analysis.regression.features import LAYOUT
-from analysis.regression.human import TARGETS, Condition, measure, word_boxes, word_gaze
-from analysis.regression.notes import NO_CONDITION, counted, too_few
-from analysis.regression.pairing import given_questions, own_questions, unanswered_types
-from analysis.regression.text import describe_words, labels_of
+from analysis.regression.inputs.conditions import Condition, unanswered_types, word_boxes, word_gaze
+from analysis.regression.inputs.reader_agreement import split_halves
+from analysis.regression.inputs.word_marks import describe_words
+from analysis.words.features import LAYOUT
+from analysis.words.notes import NO_CONDITION, counted, too_few
+from analysis.words.recordings import given_questions, own_questions
+from analysis.words.targets import TARGETS, measure
+from analysis.words.text import labels_of
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions
 from datamodules.corpora.eye_tracking import Corpus, average_readers

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis.regression import findings
 from analysis.regression.models import PROBE_REMEDY, Model
-from analysis.regression.notes import counted
-from analysis.regression.pairing import Mismatch
 from analysis.regression.report import PAGE, check_folder, saved_tables, write_report
-from analysis.regression.results import Results, analyze
-from analysis.regression.selection import select_words
+from analysis.regression.reporting import sentences
+from analysis.regression.results import RegressionResults, analyze
+from analysis.regression.scoring.selection import select_words
 from analysis.regression.study import Study, prepare_study
+from analysis.words.notes import counted
+from analysis.words.recordings import Mismatch
+from analysis.words.text import check_language
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.eye_tracking import corpus_files, read_corpus
-from datamodules.corpora.language.detection import why_not_in
 from datamodules.corpora.qa import read_questions
 from datamodules.stored.runs import RECORD
 from experiments.commands.regress_models import named_models, run_heat_maps, runs_with_twins, short_names
@@ -38,7 +38,8 @@ def run(config: RegressConfig) -> None:
     check_folder(out, [*inputs, *filter(None, [config.questions, config.frequencies, config.text])])
     runs = [Model.from_run(folder, name) for name, folder in folders.items()]
     study = _study(config, runs)
-    _check_language(study, config)
+    if not config.frequencies:
+        check_language(study.questions, config.language)
     select_words(study, runs)  # Too few usable passages are refused before any network runs.
     heat_maps = run_heat_maps(folders, study, config)
     surprisal = _load_surprisal(config.surprisal) if config.surprisal else None
@@ -86,16 +87,6 @@ def _study(config: RegressConfig, runs: list[Model]) -> Study:
         ) from error
 
 
-def _check_language(study: Study, config: RegressConfig) -> None:
-    """Another language's frequencies would make a hollow control, and so flatter the model."""
-    texts = [question.passage.words for question in study.questions]
-    if not config.frequencies and (reason := why_not_in(config.language, texts)):
-        raise InputError(
-            f"The word frequencies are for language={config.language}, but {reason}. "
-            "Name the language, as in language=de, or give a list as frequencies=FILE."
-        )
-
-
 def _load_surprisal(source: str) -> Surprisal:
     from lightning_modules.signals.surprisal import Surprisal
 
@@ -103,11 +94,11 @@ def _load_surprisal(source: str) -> Surprisal:
     return Surprisal.load(source)
 
 
-def _print(results: Results) -> None:
+def _print(results: RegressionResults) -> None:
     console.print(*results.notes, sep="\n", style="dim", soft_wrap=True)
-    for warning in findings.warnings(results):
+    for warning in sentences.warnings(results):
         console.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
-    for finding in findings.findings(results):
+    for finding in sentences.findings(results):
         console.print(f"\n{finding.subject}", style="bold", soft_wrap=True)
         console.print(finding.verdict, *(f"- {line}" for line in finding.evidence), sep="\n", soft_wrap=True)
     console.print()

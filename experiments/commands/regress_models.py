@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from analysis.regression.heat_maps import heat_maps, no_heat_maps
 from analysis.regression.models import Model
-from analysis.regression.plates import Plate
+from analysis.regression.reporting.catalogue import FigureRecipe
+from analysis.regression.reporting.heat_maps import heat_maps, no_heat_maps
 from analysis.regression.study import Study
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
@@ -62,7 +62,7 @@ def runs_with_twins(
     return models
 
 
-def run_heat_maps(runs: dict[str, Path], study: Study, config: RegressConfig) -> Plate:
+def run_heat_maps(runs: dict[str, Path], study: Study, config: RegressConfig) -> FigureRecipe:
     """The first masked run against an unmasked run of the same model, or else against itself unmasked."""
     stored = {
         name: ModelFiles.find(str(run)).stored_config() for name, run in runs.items() if _has_weights(run)

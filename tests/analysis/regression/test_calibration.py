@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.regression.contrasts import ScoreBook
-from analysis.regression.design import Design
-from analysis.regression.gaze import GazeRegression
+from analysis.regression.inputs.design import Design
 from analysis.regression.least_squares import zscore
 from analysis.regression.permutations import Permutations
+from analysis.regression.scoring.contrasts import PassageScores
+from analysis.regression.scoring.gaze_regression import GazeRegression
 from analysis.regression.statistics import Sample, mean_interval
 from analysis.regression.study import prepare_study
 from configs.schema.regress import Chance, RegressionOptions, Target
@@ -66,7 +66,7 @@ def false_verdicts(words, heads, signal, trials):
     regression, found = GazeRegression(design, {"length": ["length"]}, Permutations(1)), []
     truths = [signal * np.outer(gaze, np.arange(heads) == 0) for gaze in regression.target]
     for _ in range(trials):
-        book = ScoreBook({"all": design}, {"model": [0]})
+        book = PassageScores({"all": design}, {"model": [0]})
         for name in "attention", "random_weights":
             values = [zscore(truth + random.normal(size=truth.shape)) for truth in truths]
             book.add(regression.model_scores(name, values), "all", "model")

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.regression.heat_maps import heat_maps
-from analysis.regression.plates import PLATES
 from analysis.regression.report import check_folder
+from analysis.regression.reporting.catalogue import RECIPES
+from analysis.regression.reporting.heat_maps import heat_maps
 from analysis.style import figure_style
 from configs.errors import InputError
 
@@ -15,10 +15,10 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def test_every_figure_is_written_three_ways_and_no_table_has_a_gap(report):
-    for plate in PLATES:
-        assert (report / "figures" / f"{plate.name}.png").read_bytes().startswith(b"\x89PNG")
-        assert (report / "figures" / f"{plate.name}.pdf").read_bytes().startswith(b"%PDF")
-        assert (report / "figures" / f"{plate.name}.csv").exists()
+    for recipe in RECIPES:
+        assert (report / "figures" / f"{recipe.name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (report / "figures" / f"{recipe.name}.pdf").read_bytes().startswith(b"%PDF")
+        assert (report / "figures" / f"{recipe.name}.csv").exists()
     for path in report.rglob("*.csv"):
         table = pd.read_csv(path, keep_default_na=False, na_values=["", "nan", "inf"])
         assert len(table) and table.notna().all(axis=None), path
@@ -42,9 +42,9 @@ def test_only_an_earlier_report_is_ever_replaced(report, tmp_path):
 
 def test_heat_maps_show_the_chosen_heads():
     unmasked, masked = np.random.default_rng(0).random((2, 4, 3, 5, 5))
-    plate = heat_maps(list("abcde"), unmasked, masked, "", layers=[3], heads=[2])
+    recipe = heat_maps(list("abcde"), unmasked, masked, "", layers=[3], heads=[2])
     with figure_style():
-        above, below, _ = plate.draw(plate.numbers(None)).axes
+        above, below, _ = recipe.draw(recipe.numbers(None)).axes
     assert above.get_title() == "Layer 3, head 2: unmasked"
     np.testing.assert_array_equal(above.images[0].get_array(), unmasked[2, 1])
     np.testing.assert_array_equal(below.images[0].get_array(), masked[2, 1])
@@ -87,7 +87,7 @@ def test_the_passage_view_in_a_browser(report, synthetic):
         assert page.locator("#human .relevant").count() == 6
 
         assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == len(
-            PLATES
+            RECIPES
         )
         page.set_viewport_size({"width": 375, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 375

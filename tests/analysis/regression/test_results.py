@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from analysis.regression.findings import findings, warnings
 from analysis.regression.models import Model
+from analysis.regression.reporting.sentences import findings, warnings
 from analysis.regression.results import analyze
 from analysis.regression.study import prepare_study
 from configs.errors import InputError

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.regression.ceiling import noise_ceiling, split_half
+from analysis.regression.inputs.reader_agreement import noise_ceiling, split_half
 from analysis.regression.study import prepare_study
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions, Target

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from analysis.regression.design import Design
-from analysis.regression.human import FEWEST_WORDS
+from analysis.regression.inputs.conditions import FEWEST_WORDS
+from analysis.regression.inputs.design import Design
 from analysis.regression.models import Model
-from analysis.regression.notes import counted, too_few
 from analysis.regression.study import Study
+from analysis.words.notes import counted, too_few
 
 
 def select_words(study: Study, models: Sequence[Model]) -> tuple[Design, dict[str, Design], list[str]]:

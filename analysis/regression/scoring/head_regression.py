@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.regression.design import Design
+from analysis.regression.inputs.design import Design
 from analysis.regression.least_squares import Fit, Floats, cross_validate, moments
 from analysis.regression.statistics import false_discovery_rates, floored, mean_interval
 from datamodules.corpora.snapshots import Snapshot

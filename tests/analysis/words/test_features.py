@@ -1,6 +1,6 @@
 import numpy as np
 
-from analysis.regression.features import areas, layout_features, simulate_boxes, textual_features
+from analysis.words.features import areas, layout_features, simulate_boxes, textual_features
 
 
 def test_textual_features_worked_by_hand():

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from analysis.regression.features import areas
-from analysis.regression.human import FEWEST_WORDS, measure, word_boxes
+from analysis.regression.inputs.conditions import FEWEST_WORDS, word_boxes
 from analysis.regression.least_squares import Floats
+from analysis.words.features import areas
+from analysis.words.targets import measure
 from configs.schema.regress import RegressionOptions
 from datamodules.corpora.eye_tracking.averaging import counted_rows
 from datamodules.corpora.eye_tracking.word_table import DURATIONS, measures_of

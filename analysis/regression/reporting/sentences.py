@@ -4,30 +4,30 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from analysis.regression.contrasts import NO_MODEL
-from analysis.regression.design import ALL
-from analysis.regression.gaze import NO_CONTROLS, STIMULUS
-from analysis.regression.notes import NO_CONDITION
-from analysis.regression.plates import task_scores
-from analysis.regression.results import Results
+from analysis.regression.inputs.design import ALL
+from analysis.regression.reporting.catalogue import task_scores
+from analysis.regression.results import RegressionResults
+from analysis.regression.scoring.contrasts import NO_MODEL
+from analysis.regression.scoring.gaze_regression import NO_CONTROLS, STIMULUS
+from analysis.words.notes import NO_CONDITION
 
 FEW_TEXTS = 30
 
 
-class Finding(NamedTuple):
+class Conclusion(NamedTuple):
     subject: str
     verdict: str
     evidence: list[str]
 
 
-def findings(results: Results) -> list[Finding]:
+def findings(results: RegressionResults) -> list[Conclusion]:
     conditions = results.tables["regression"]["condition"].unique() if "regression" in results.tables else []
     found = [_likeness(results, model.name, name) for model in results.models for name in conditions]
     found += [_readers(results, name) for name in conditions]
     return found + [finding for model in results.models if (finding := _layers(results, model.name))]
 
 
-def warnings(results: Results) -> list[str]:
+def warnings(results: RegressionResults) -> list[str]:
     lines = [
         f"The snapshots of {model.name} were taken with the gaze bias on. If that is the gaze analysed, "
         "the comparison is circular, and is no evidence that the model attends as people do."
@@ -39,7 +39,7 @@ def warnings(results: Results) -> list[str]:
     return lines
 
 
-def _likeness(results: Results, model: str, condition: str) -> Finding:
+def _likeness(results: RegressionResults, model: str, condition: str) -> Conclusion:
     own = {"condition": condition, "group": ALL, "model": model, "features": "attention"}
     regression, contrasts = results.tables.get("regression"), results.tables.get("contrasts")
     plain, controlled = (
@@ -74,10 +74,10 @@ def _likeness(results: Results, model: str, condition: str) -> Finding:
         evidence.append(
             f"It predicts gaze for global questions {_how(row)} it does for local ones: {_gap(row)}."
         )
-    return Finding(f"{model} against {_readers_name(condition)}", verdict, evidence)
+    return Conclusion(f"{model} against {_readers_name(condition)}", verdict, evidence)
 
 
-def _readers(results: Results, condition: str) -> Finding:
+def _readers(results: RegressionResults, condition: str) -> Conclusion:
     own = {"condition": condition, "group": ALL, "model": NO_MODEL}
     regression, relevance = results.tables["regression"], results.study.relevance
     alone = _rows(regression, **own, controls=NO_CONTROLS)
@@ -109,10 +109,10 @@ def _readers(results: Results, condition: str) -> Finding:
         evidence.append(
             "There is no noise ceiling: that takes a row per reader, and two readers of a passage."
         )
-    return Finding(f"What guides {_readers_name(condition)}", verdict, evidence)
+    return Conclusion(f"What guides {_readers_name(condition)}", verdict, evidence)
 
 
-def _layers(results: Results, model: str) -> Finding | None:
+def _layers(results: RegressionResults, model: str) -> Conclusion | None:
     names = {"relevance": results.study.relevance, "textual": "textual features"}
     verdicts, evidence = [], []
     for features, name in names.items():
@@ -141,7 +141,9 @@ def _layers(results: Results, model: str) -> Finding | None:
             f"On the probe set, {metric} went from {scores[0].score:.1f}% to {scores[-1].score:.1f}%."
         )
     return (
-        Finding(f"What guides the attention of {model}", " ".join(verdicts), evidence) if verdicts else None
+        Conclusion(f"What guides the attention of {model}", " ".join(verdicts), evidence)
+        if verdicts
+        else None
     )
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.regression.design import ALL, Design
-from analysis.regression.gaze import Score
+from analysis.regression.inputs.design import ALL, Design
+from analysis.regression.scoring.gaze_regression import Score
 from analysis.regression.statistics import (
     Estimate,
     bootstrap_difference,
@@ -29,7 +29,7 @@ class Key(NamedTuple):
     controls: str
 
 
-class ScoreBook:
+class PassageScores:
     """Collects per-passage scores, and pairs them.
 
     `steps` gives each model's steps. Baselines are filed at their model's last step, and hand-crafted sets

@@ -2,23 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from analysis.regression.notes import counted
-from analysis.regression.text import types_of
+from analysis.words.notes import counted
 from configs.errors import InputError
-from configs.schema.corpus import CorpusOptions
 from datamodules.corpora.eye_tracking import (
     Corpus,
-    average_readers,
     corpus_passages,
     corpus_questions,
     join_questions,
 )
-from datamodules.corpora.eye_tracking.averaging import counted_rows
 from datamodules.corpora.questions import Question
 
 
@@ -65,20 +60,3 @@ def given_questions(
     if without := len(questions) - len(matched):
         notes.append(f"{without:,} of {len(questions):,} questions have no gaze and are left out.{example}")
     return [question for question in questions if question.id in matched], gaze
-
-
-def unanswered_types(
-    readings: pd.DataFrame, questions: Sequence[Question] | None, options: CorpusOptions
-) -> list[str]:
-    """The types of one condition's questions that were dropped for want of a reader who got them right."""
-    answered = counted_rows(readings, options).groupby(readings["passage"]).transform("any")
-    if answered.all():
-        return []
-    words = average_readers(readings[~answered], replace(options, correct_only=False))
-    if questions is None:
-        asked = words.drop_duplicates("passage").get("question", [""] * words["passage"].nunique())
-        lost = [Question(p.id, p, text) for p, text in zip(corpus_passages(words), asked, strict=True)]
-    else:
-        joined = join_questions(words, questions)
-        words, lost = joined.words, [q for q in questions if q.id not in joined.unmatched]
-    return types_of(lost, words)[0]

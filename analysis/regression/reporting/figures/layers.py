@@ -11,7 +11,7 @@ from matplotlib.colors import BoundaryNorm, SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from analysis.regression.figures.panels import GROUPS, band, controls_name, grid, legend, title
+from analysis.regression.reporting.figures.panels import GROUPS, band, controls_name, grid, legend, title
 from analysis.style import GREY
 
 TEXTUAL, RELEVANCE = "Textual features (r)", "Relevance (r)"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.regression.design import ALL, Design
+from analysis.regression.inputs.design import ALL, Design
 from analysis.regression.least_squares import Fit, Floats, Moments, cross_validate, fit_folds, moments
 from analysis.regression.permutations import Permutations, permutation_p
 from analysis.regression.statistics import mean_interval

@@ -1,26 +1,22 @@
 """The human side of one reading condition: a target for each word."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from analysis.regression.features import LAYOUT, areas, layout_features, simulate_boxes
+from analysis.regression.inputs.word_marks import types_of
 from analysis.regression.least_squares import Floats
-from configs.errors import InputError
+from analysis.words.features import LAYOUT, areas, layout_features, simulate_boxes
+from analysis.words.targets import measure
+from configs.schema.corpus import CorpusOptions
 from configs.schema.regress import Target
-from datamodules.corpora.eye_tracking.word_table import BOX, measures_of
+from datamodules.corpora.eye_tracking import average_readers, corpus_passages, join_questions
+from datamodules.corpora.eye_tracking.averaging import counted_rows
+from datamodules.corpora.eye_tracking.word_table import BOX
+from datamodules.corpora.questions import Question
 
-TARGETS = {
-    "density": "total fixation time per unit of area",
-    "trt": "total fixation time",
-    "ffd": "first fixation duration",
-    "gd": "first-pass time",
-    "gpt": "go-past time",
-    "nfix": "number of fixations",
-    "fixprop": "share of readers who fixated",
-    "rereading": "rereading time",
-}
 FEWEST_WORDS = 3
 
 
@@ -35,17 +31,6 @@ class Condition:
     split_half: pd.Series
     """The correlation between two halves of the readers, by passage; empty without readers."""
     unit: str
-
-
-def measure(table: pd.DataFrame, target: Target) -> pd.Series:
-    """The target's measure in a word table. Density has yet to be divided by the area."""
-    needed = {"density": ["trt"], "rereading": ["trt", "gd"]}.get(target, [str(target)])
-    if lacking := [name for name in needed if name not in table]:
-        raise InputError(
-            f"target={target} needs {lacking[0]}, which the corpus lacks. "
-            f"Set target to one of: {', '.join(measures_of(table))}."
-        )
-    return table["trt"] - table["gd"] if target == "rereading" else table[needed[0]]
 
 
 def word_gaze(words: pd.DataFrame, boxes: Floats, paragraphs: Floats, target: Target) -> pd.DataFrame:
@@ -67,3 +52,20 @@ def word_boxes(words: pd.DataFrame, paragraphs: Floats) -> tuple[Floats, int]:
     for rows in simulated:
         boxes[rows] = simulate_boxes(texts[rows].tolist(), paragraphs[rows])
     return boxes, len(simulated)
+
+
+def unanswered_types(
+    readings: pd.DataFrame, questions: Sequence[Question] | None, options: CorpusOptions
+) -> list[str]:
+    """The types of one condition's questions that were dropped for want of a reader who got them right."""
+    answered = counted_rows(readings, options).groupby(readings["passage"]).transform("any")
+    if answered.all():
+        return []
+    words = average_readers(readings[~answered], replace(options, correct_only=False))
+    if questions is None:
+        asked = words.drop_duplicates("passage").get("question", [""] * words["passage"].nunique())
+        lost = [Question(p.id, p, text) for p, text in zip(corpus_passages(words), asked, strict=True)]
+    else:
+        joined = join_questions(words, questions)
+        words, lost = joined.words, [q for q in questions if q.id not in joined.unmatched]
+    return types_of(lost, words)[0]

@@ -6,7 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.regression.figures.panels import FEATURES, band, controls_name, error_bars, grid, legend, title
+from analysis.regression.reporting.figures.panels import (
+    FEATURES,
+    band,
+    controls_name,
+    error_bars,
+    grid,
+    legend,
+    title,
+)
 from analysis.style import BLUE, GREY, PALETTE
 
 HATCHES = ("", "/////", ".....", "xxxxx", "-----")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.regression.ceiling import noise_ceiling
-from analysis.regression.design import ALL, SCOPES, Design
-from analysis.regression.human import Condition
+from analysis.regression.inputs.conditions import Condition
+from analysis.regression.inputs.design import ALL, SCOPES, Design
+from analysis.regression.inputs.reader_agreement import noise_ceiling
 from analysis.regression.statistics import Sample, mean_interval
 
 POSITION_BINS, RELEVANCE_BINS, LONGEST_WORD = 10, 5, 14

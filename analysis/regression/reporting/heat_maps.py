@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.regression.figures import words
-from analysis.regression.plates import Plate, Unsupported
+from analysis.regression.reporting.catalogue import FigureRecipe, Unsupported
+from analysis.regression.reporting.figures import shading
 from configs.errors import InputError
 
 NAME, TITLE = "figure_heat_maps", "Heat maps"
@@ -20,7 +20,7 @@ def heat_maps(
     caption: str,
     layers: Sequence[int] = (),
     heads: Sequence[int] = (),
-) -> Plate:
+) -> FigureRecipe:
     """From two [layers, heads, tokens, tokens] arrays. `layers` and `heads` count from 1."""
     depth, width, *_ = masked.shape
     for key, chosen, most in ("heat_layers", layers, depth), ("heat_heads", heads, width):
@@ -38,13 +38,13 @@ def heat_maps(
         weight=np.stack([unmasked[rows], masked[rows]], axis=1).ravel()
     )
     table["token"] = np.array(tokens, dtype=object)[table["key"]]
-    return Plate(
-        NAME, TITLE, f"{caption} Labels mark evenly spaced tokens.", lambda _: table, words.heat_maps
+    return FigureRecipe(
+        NAME, TITLE, f"{caption} Labels mark evenly spaced tokens.", lambda _: table, shading.heat_maps
     )
 
 
-def no_heat_maps(reason: str) -> Plate:
+def no_heat_maps(reason: str) -> FigureRecipe:
     def refuse(_: object) -> pd.DataFrame:
         raise Unsupported(reason)
 
-    return Plate(NAME, TITLE, "", refuse, words.heat_maps)
+    return FigureRecipe(NAME, TITLE, "", refuse, shading.heat_maps)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from analysis.regression.least_squares import Floats
+type Floats = NDArray[np.float64]
 
 TEXTUAL = ["length", "log_frequency", "position_in_sentence", "position_in_passage", "sentence_number"]
 LAYOUT = ["left_edge", "position_in_paragraph", "row_in_paragraph", "row_in_passage"]

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.regression.contrasts import NO_MODEL
-from analysis.regression.design import ALL, SCOPES
-from analysis.regression.figures import gaze, layers, words
-from analysis.regression.results import Results
+from analysis.regression.inputs.design import ALL, SCOPES
+from analysis.regression.reporting.figures import layers, predictors, shading
+from analysis.regression.results import RegressionResults
+from analysis.regression.scoring.contrasts import NO_MODEL
 
 TASK_METRICS = ("accuracy", "exact_match", "f1")
 NO_GAZE = "there is no human gaze. Give corpus=FILE."
@@ -22,15 +22,15 @@ class Unsupported(Exception):
     """The message says why, and reads after a colon."""
 
 
-class Plate(NamedTuple):
+class FigureRecipe(NamedTuple):
     name: str
     title: str
     caption: str
-    numbers: Callable[[Results], pd.DataFrame]
+    numbers: Callable[[RegressionResults], pd.DataFrame]
     draw: Callable[[pd.DataFrame], Figure]
 
 
-def task_scores(results: Results) -> pd.DataFrame:
+def task_scores(results: RegressionResults) -> pd.DataFrame:
     """`model`, `step`, `metric` and `score`, for each model's main metric."""
     scores = results.tables.get("scores", pd.DataFrame(columns=["model", "step", "metric", "score"]))
     rank = scores["metric"].map({name: place for place, name in enumerate(TASK_METRICS)})
@@ -44,7 +44,7 @@ def last_step(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["step"] == table.groupby("model")["step"].transform("max")]
 
 
-def _human(results: Results, name: str, reason: str = NO_GAZE) -> pd.DataFrame:
+def _human(results: RegressionResults, name: str, reason: str = NO_GAZE) -> pd.DataFrame:
     if name not in results.tables:
         raise Unsupported(reason if results.study.conditions else NO_GAZE)
     return results.tables[name]
@@ -55,7 +55,7 @@ def _main_groups(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["group"].isin([ALL, *SCOPES] if set(SCOPES) <= set(table["group"]) else [ALL])]
 
 
-def _accuracy(results: Results) -> pd.DataFrame:
+def _accuracy(results: RegressionResults) -> pd.DataFrame:
     readers = _main_groups(_human(results, "accuracy", "the corpus does not say who answered correctly."))
     names = ("Readers, " + readers["condition"]).str.removesuffix(f", {ALL}")
     readers = readers.assign(who="readers", name=names, metric="correct", score=readers["correct"])
@@ -64,7 +64,7 @@ def _accuracy(results: Results) -> pd.DataFrame:
     return pd.concat([readers, models])[["who", "name", "group", "metric", "score"]].astype({"score": float})
 
 
-def _predictions(results: Results) -> pd.DataFrame:
+def _predictions(results: RegressionResults) -> pd.DataFrame:
     table = last_step(_human(results, "regression"))
     stars = np.select([table["q"] < 0.001, table["q"] < 0.01, table["q"] < 0.05], ["***", "**", "*"], "ns")
     parts = [table.assign(significance=stars)]
@@ -75,7 +75,7 @@ def _predictions(results: Results) -> pd.DataFrame:
     return pd.concat(parts)[columns]
 
 
-def _types(results: Results) -> pd.DataFrame:
+def _types(results: RegressionResults) -> pd.DataFrame:
     table = _predictions(results)
     table = table[~table["group"].isin([ALL, *SCOPES])]
     if table["group"].nunique() < 2:
@@ -83,7 +83,7 @@ def _types(results: Results) -> pd.DataFrame:
     return table
 
 
-def _plane(results: Results, name: str) -> pd.DataFrame:
+def _plane(results: RegressionResults, name: str) -> pd.DataFrame:
     """The table `heads` or `layers`, with `textual` and `relevance` as columns."""
     table = results.tables.get(name)
     if table is None or "relevance" not in set(table["features"]):
@@ -98,7 +98,7 @@ def _first_and_last(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table[(table[column] == own.transform("min")) | (table[column] == own.transform("max"))]
 
 
-def _over_steps(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+def _over_steps(results: RegressionResults, table: pd.DataFrame) -> pd.DataFrame:
     """The rows of models with several steps, beside the task score if every such row has one."""
     table = _main_groups(table[table.groupby("model")["step"].transform("nunique") > 1])
     if table.empty:
@@ -107,75 +107,79 @@ def _over_steps(results: Results, table: pd.DataFrame) -> pd.DataFrame:
     return scored if len(scored) == len(table) else table
 
 
-def _fine_tuning(results: Results) -> pd.DataFrame:
+def _fine_tuning(results: RegressionResults) -> pd.DataFrame:
     if "layers" not in results.tables:
         raise Unsupported("no head's attention varies between words.")
     return _over_steps(results, _first_and_last(results.tables["layers"], "layer"))
 
 
-def _similarity(results: Results) -> pd.DataFrame:
+def _similarity(results: RegressionResults) -> pd.DataFrame:
     table = _human(results, "regression")
     return _over_steps(results, table[table["features"].isin(["attention", "random_weights"])])
 
 
-PLATES = (
-    Plate(
+RECIPES = (
+    FigureRecipe(
         "figure_1b",
         "Figure 1b",
         "Readers' share of right answers, and each run's score on its whole probe set at the last step.",
         _accuracy,
-        gaze.accuracy,
+        predictors.accuracy,
     ),
-    Plate(
+    FigureRecipe(
         "figure_2",
         "Figure 2",
         "Human gaze on two passages, and each feature set's prediction with the passage held out. Darker is "
         "more, within each panel. The passages are chosen by length, not by fit, and a long one is cut to "
         "120 words around its relevant part. The model is the first one named.",
         lambda results: _human(results, "examples"),
-        words.examples,
+        shading.examples,
     ),
-    Plate(
+    FigureRecipe(
         "figure_3ab",
         "Figure 3a and b",
         "How well each feature set predicts gaze, alone and after others are regressed out, with 95% "
         "intervals. Against chance: * q < 0.05, ** q < 0.01, *** q < 0.001.",
         lambda results: _main_groups(_predictions(results)),
-        gaze.predictions,
+        predictors.predictions,
     ),
-    Plate(
-        "figure_3_types", "Figure 3 by type", "Each question type modelled alone.", _types, gaze.predictions
+    FigureRecipe(
+        "figure_3_types",
+        "Figure 3 by type",
+        "Each question type modelled alone.",
+        _types,
+        predictors.predictions,
     ),
-    Plate(
+    FigureRecipe(
         "figure_3c",
         "Figure 3c",
         "Gaze by a word's position in the passage, with 95% intervals.",
         lambda results: _main_groups(_human(results, "position")),
-        gaze.position,
+        predictors.position,
     ),
-    Plate(
+    FigureRecipe(
         "figure_3d",
         "Figure 3d",
         "Gaze by a word's relevance to the question, with 95% intervals.",
         lambda results: _main_groups(_human(results, "relevance", NO_RELEVANCE)),
-        gaze.relevance,
+        predictors.relevance,
     ),
-    Plate(
+    FigureRecipe(
         "figure_variance",
         "Unique variance",
         "The variance in gaze that each set explains alone, and what is lost without it (95% intervals). The "
         "gap is shared with other sets. Below 0, a set only adds noise on held-out passages.",
         lambda results: _human(results, "variance"),
-        gaze.variance,
+        predictors.variance,
     ),
-    Plate(
+    FigureRecipe(
         "figure_4",
         "Figure 4",
         "How well textual features and relevance predict each head (small dots) and each layer's mean.",
         lambda results: _first_and_last(_plane(results, "heads"), "step"),
         layers.heads,
     ),
-    Plate(
+    FigureRecipe(
         "figure_5",
         "Figure 5",
         "The first and last layer across fine-tuning, with 95% intervals, and against the task score where "
@@ -183,7 +187,7 @@ PLATES = (
         _fine_tuning,
         layers.fine_tuning,
     ),
-    Plate(
+    FigureRecipe(
         "figure_6",
         "Figure 6",
         "How well attention predicts gaze across fine-tuning, with 95% intervals, and against the task score "
@@ -191,14 +195,14 @@ PLATES = (
         _similarity,
         layers.similarity,
     ),
-    Plate(
+    FigureRecipe(
         "figure_s1",
         "Figure S1",
         "Total fixation time by word length, with 95% intervals. A length of 14 takes in all longer words.",
         lambda results: _human(results, "length", "the corpus has no total time.").query("group == 'all'"),
-        gaze.length,
+        predictors.length,
     ),
-    Plate(
+    FigureRecipe(
         "figure_s2",
         "Figure S2",
         "Every layer across fine-tuning.",

@@ -1,19 +1,15 @@
 """What a passage's words are, whoever reads them: textual features, relevance and the question's type."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from analysis.regression.design import SCOPES
-from analysis.regression.features import TEXTUAL, textual_features
+from analysis.regression.inputs.design import SCOPES
+from analysis.words.features import TEXTUAL
+from analysis.words.text import describe_text
 from configs.schema.regress import RegressionOptions
-from datamodules.corpora.building.trials import Trial, text_families
-from datamodules.corpora.eye_tracking.joining import word_key
-from datamodules.corpora.language.frequency import zipf_frequencies
-from datamodules.corpora.language.frequency_list import listed_frequencies
-from datamodules.corpora.passages import sentence_numbers
 from datamodules.corpora.question_types import question_types
 from datamodules.corpora.questions import Question
 
@@ -24,34 +20,13 @@ def describe_words(
     questions: Sequence[Question], gaze: pd.DataFrame, options: RegressionOptions, notes: list[str]
 ) -> tuple[pd.DataFrame, dict[str, list[str]], str]:
     """The table of words, its feature sets, and what stands for relevance. `gaze` may be empty."""
-    lists = [question.passage.words for question in questions]
-    lengths = list(map(len, lists))
-    words = pd.DataFrame(
-        {
-            "passage": np.repeat([question.id for question in questions], lengths),
-            "word_index": np.concatenate(list(map(np.arange, lengths))),
-            "word": [word for own in lists for word in own],
-            "text": np.repeat(_text_numbers(questions), lengths),
-        }
-    )
+    words = describe_text(questions, gaze, options.language, options.frequencies)
     marks = _marks(words, gaze)
     types, source = types_of(questions, gaze)
-    words["type"] = np.repeat(types, lengths)
+    words["type"] = np.repeat(types, [len(question.passage.words) for question in questions])
     if any(types):
         notes.append(f"Question types come from {source}.")
-    if options.frequencies:
-        frequencies = listed_frequencies(words["word"].tolist(), options.frequencies)
-    else:
-        frequencies = zipf_frequencies(words["word"].tolist(), options.language)
     notes.append(f"Word frequencies come from {options.frequencies or f'wordfreq ({options.language})'}.")
-    by_id = dict(zip((question.id for question in questions), lists, strict=True))
-    sentences = labels_of(marks, "sentence", lambda id: sentence_numbers(by_id[id]))
-    cuts = np.cumsum(lengths)[:-1]
-    words[TEXTUAL] = np.vstack(
-        list(
-            map(textual_features, lists, np.split(frequencies, cuts), np.split(sentences, cuts), strict=False)
-        )
-    )
     words["relevance"], relevance = _relevance(questions, marks, notes)
     varies = words.groupby("passage")["relevance"].nunique() > 1
     if words.loc[words["passage"].map(varies), "text"].nunique() < options.folds:
@@ -64,19 +39,6 @@ def describe_words(
     return words, {"textual": TEXTUAL, "relevance": ["relevance"]}, relevance
 
 
-def labels_of(words: pd.DataFrame, column: str, otherwise: Callable[[str], np.ndarray]) -> np.ndarray:
-    """[words]: the corpus's `sentence` or `paragraph` labels, where a gap continues the last.
-
-    For a passage without any, `otherwise` gives them from its id.
-    """
-    given, passages = words.reindex(columns=[column])[column], words["passage"]
-    labels = given.groupby(passages).ffill().groupby(passages).bfill().to_numpy(float, copy=True)
-    for id, rows in words.groupby("passage").indices.items():
-        if np.isnan(labels[rows[0]]):
-            labels[rows] = otherwise(id)
-    return labels
-
-
 def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[str], str]:
     """Each question's type, by the corpus, else the question itself, else the tagger; and their source."""
     if "question_type" in gaze:
@@ -86,21 +48,10 @@ def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[st
     return [_KNOWN_TYPES.get(name.casefold(), name) for name in types], source
 
 
-def _text_numbers(questions: Sequence[Question]) -> np.ndarray:
-    """[questions]: a number that the versions of one text share, such as its reading levels."""
-    keys = [word_key("".join(question.passage.words)) for question in questions]
-    distinct = {key: question.passage for key, question in zip(keys, questions, strict=True)}
-    families = text_families(
-        [Trial(own, key, np.empty(0, int), np.empty(0)) for key, own in distinct.items()]
-    )
-    family_of = {key: number for number, family in enumerate(families) for key in family}
-    return pd.factorize(np.array([family_of[key] for key in keys]))[0]
-
-
 def _marks(words: pd.DataFrame, gaze: pd.DataFrame) -> pd.DataFrame:
     """What the corpus says of each word, under any condition."""
     key = ["passage", "word_index"]
-    rules = {"sentence": "first", "relevance": "mean", "critical": "max"}
+    rules = {"relevance": "mean", "critical": "max"}
     if not (present := {name: rule for name, rule in rules.items() if name in gaze}):
         return words[key]
     return words[key].join(gaze.groupby(key).agg(present), on=key)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.regression.design import SCOPES, Design
-from analysis.regression.gaze import GazeRegression
+from analysis.regression.inputs.design import SCOPES, Design
 from analysis.regression.least_squares import zscore
+from analysis.regression.scoring.gaze_regression import GazeRegression
 from analysis.regression.study import Study
 
 HANDY_WORDS, MOST_WORDS = 80, 120

@@ -11,9 +11,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 
-from analysis.regression.features import LETTER_HEIGHT, LETTER_WIDTH, simulate_boxes
-from analysis.regression.figures.panels import grid, title
+from analysis.regression.reporting.figures.panels import grid, title
 from analysis.style import PAGE_WIDTH
+from analysis.words.features import LETTER_HEIGHT, LETTER_WIDTH, simulate_boxes
 
 LINE_LETTERS, FONT_SIZE, LINE_INCHES = 76, 5.0, 0.11
 MOST_TOKEN_LABELS = 40

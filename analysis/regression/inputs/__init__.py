@@ -1,0 +1,1 @@
+"""What goes into the regressions: relevance, question types, reading conditions and folds."""

@@ -1,0 +1,1 @@
+"""The regressions themselves, and the tables of their scores."""

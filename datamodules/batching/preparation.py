@@ -1,6 +1,5 @@
 """From a source of questions to a data set, through the cache."""
 
-import hashlib
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from datamodules.batching.inputs import Inputs
 from datamodules.corpora.qa import Source
 from datamodules.corpora.qa.sources import SAMPLE
 from datamodules.corpora.questions import Question, QuestionSet
+from datamodules.corpora.same_passage import passage_key
 from datamodules.files.cache import Arrays, cached, from_array, to_array
 from datamodules.gaze.source import GazeSource, WordGaze
 
@@ -113,5 +113,4 @@ class Preparation:
 
 
 def _passage_keys(questions: Sequence[Question]) -> NDArray[np.uint64]:
-    keys = b"".join(hashlib.sha256(question.passage.text.encode()).digest()[:8] for question in questions)
-    return np.frombuffer(keys, np.uint64)
+    return np.array([passage_key(question.passage) for question in questions], np.uint64)

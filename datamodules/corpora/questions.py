@@ -65,10 +65,12 @@ class QuestionGaze(NamedTuple):
 
 @dataclass
 class QuestionSet:
-    """What a reader found in one split."""
+    """The questions of one split, and what reading its file repaired or left out."""
 
     questions: list[Question]
     repairs: Counter[str] = field(default_factory=Counter)
     """What was repaired or dropped, as a phrase that reads after its count: "answers moved to their text"."""
     trt: dict[str, QuestionGaze] = field(default_factory=dict)
     """By question id, where the data set has its own gaze: passage in ms, question in CMCL units."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """Why each question that cannot be used was left out, by its id."""

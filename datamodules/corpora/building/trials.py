@@ -1,20 +1,17 @@
 """Cutting passages into trials short enough to ask about, and splitting them without a leak."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
 
 from datamodules.corpora.eye_tracking import corpus_passages
 from datamodules.corpora.passages import Passage, sentence_numbers
+from datamodules.corpora.same_passage import passage_groups
 
-SHARED_WORDS = 12
-"""Passages with a run of this many words in common are versions of one text."""
 VALIDATION_SHARE = 1 / 5
 
 
@@ -38,7 +35,8 @@ def cut_trials(averaged: pd.DataFrame, max_words: int, dropped: Counter[str]) ->
     trials: dict[str, Trial] = {}
     start = 0
     for passage in corpus_passages(averaged):
-        rows = np.arange(start, start := start + len(passage.spans))
+        rows = start + np.arange(len(passage.spans))
+        start += len(rows)
         if np.isnan(sentences[rows]).any():
             sentences[rows] = sentence_numbers(passage.words)
         empty = np.array([not word.strip() for word in passage.words])
@@ -67,18 +65,15 @@ def _halves(
 
 
 def text_families(trials: Sequence[Trial]) -> list[set[str]]:
-    """The ids of the corpus's passages, grouped where they share text.
-
-    Corpora repeat a text under several ids: for each question, at each level, or with other OCR slips.
-    """
-    families = DisjointSet(trial.source for trial in trials)
-    first_seen: dict[tuple[str, ...], str] = {}
+    """The ids of the corpus's passages, grouped where they count as the same passage."""
+    texts: dict[str, list[str]] = defaultdict(list)
     for trial in trials:
-        words = re.findall(r"\w+", trial.passage.text.casefold())
-        for start in range(max(1, len(words) - SHARED_WORDS + 1)):
-            run = tuple(words[start : start + SHARED_WORDS])
-            families.merge(first_seen.setdefault(run, trial.source), trial.source)
-    return families.subsets()
+        texts[trial.source].append(trial.passage.text)
+    groups = passage_groups([Passage(source, " ".join(parts)) for source, parts in texts.items()])
+    families: dict[int, set[str]] = defaultdict(set)
+    for source, group in zip(texts, groups.tolist(), strict=True):
+        families[group].add(source)
+    return list(families.values())
 
 
 def validation_sources(trials: Sequence[Trial], questions: Counter[str], seed: int) -> set[str]:

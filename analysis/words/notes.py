@@ -3,7 +3,7 @@
 from collections import Counter
 
 from configs.errors import InputError
-from datamodules.corpora.building.trials import SHARED_WORDS
+from datamodules.corpora.same_passage import SHARED_WORDS
 
 NO_CONDITION = "all"
 

@@ -7,13 +7,12 @@ import pandas as pd
 
 from analysis.words.features import TEXTUAL, textual_features
 from configs.errors import InputError
-from datamodules.corpora.building.trials import Trial, text_families
-from datamodules.corpora.eye_tracking.joining import word_key
 from datamodules.corpora.language.detection import why_not_in
 from datamodules.corpora.language.frequency import zipf_frequencies
 from datamodules.corpora.language.frequency_list import listed_frequencies
 from datamodules.corpora.passages import sentence_numbers
 from datamodules.corpora.questions import Question
+from datamodules.corpora.same_passage import passage_groups
 
 PLACE = ["passage", "word_index"]
 """The columns that say which word a row is about."""
@@ -87,10 +86,6 @@ def _text_numbers(questions: Sequence[Question]) -> dict[str, int]:
     Texts are numbered by their words. Folds and permutations follow the numbers, and so depend neither on
     the order of a file's rows nor on what its passages are called.
     """
-    keys = {question.id: word_key("".join(question.passage.words)) for question in questions}
-    passages = {keys[question.id]: question.passage for question in questions}
-    trials = [Trial(passage, key, np.empty(0, int), np.empty(0)) for key, passage in passages.items()]
-    numbers: dict[str, int] = {}
-    for number, family in enumerate(sorted(text_families(trials), key=min)):
-        numbers |= dict.fromkeys(family, number)
-    return {id: numbers[key] for id, key in keys.items()}
+    ordered = sorted(questions, key=lambda question: question.passage.text)
+    numbers = passage_groups([question.passage for question in ordered])
+    return {question.id: number for question, number in zip(ordered, numbers.tolist(), strict=True)}

@@ -6,8 +6,7 @@ import torch
 
 from benchmarks.passes import seconds
 from datamodules.batching.batch import Batch
-from lightning_modules.backbone.network import evaluating
-from lightning_modules.cpu_kernels.linear import Linear
+from lightning_modules.cpu_kernels.linear import Linear, reusing_weights
 from lightning_modules.hardware import choose_device, compute_dtype
 from lightning_modules.pretrained import Pretrained
 
@@ -16,9 +15,9 @@ def peak_rate() -> float:
     """Operations a second in one large product, at the best of many tries."""
     device = choose_device()
     inputs, outputs = (8192, 8192) if device.type == "cuda" else (1024, 1024)
-    layer = Linear.sharing(torch.nn.Linear(inputs, outputs, device=device, dtype=compute_dtype(device)))
+    layer = Linear(torch.nn.Linear(inputs, outputs, device=device, dtype=compute_dtype(device)))
     rows = torch.randn(8192, inputs).to(layer.weight)
-    with evaluating(layer):
+    with torch.no_grad(), reusing_weights():
         return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(200))
 
 

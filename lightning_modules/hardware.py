@@ -35,7 +35,7 @@ def resolve_precision(precision: str, device: torch.device) -> str:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return "bf16-mixed" if native else "32-true"
 
 
@@ -51,7 +51,7 @@ def token_budgets(
         return CPU_TOKENS, CPU_TOKENS
     memory = torch.cuda.get_device_properties(0).total_memory / jobs
     free = 0.8 * memory - _bytes_for_weights(backbone)
-    per_token = backbone.size[0] * backbone.model.config.hidden_size * BYTES_PER_UNIT[dtype.itemsize]
+    per_token = backbone.size[0] * backbone.hidden_size * BYTES_PER_UNIT[dtype.itemsize]
     tokens = max(512, int(free / per_token))
     return tokens, min(4 * tokens, GPU_EVALUATION_TOKENS)
 

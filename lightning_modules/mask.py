@@ -47,9 +47,9 @@ class Mask(nn.Module):
 
         A word's gaze is shared among its tokens, so that their summed attention is pulled toward it.
         """
-        outside = batch.words == NO_WORD
+        outside = (batch.words == NO_WORD) | cls_logits.isneginf()  # A local layer sees only some words.
         tokens = (batch.words[:, :, None] == batch.words[:, None]).sum(-1)
-        target = nn.functional.normalize(batch.gaze.masked_fill(outside, 0) / tokens, p=1, dim=-1)
+        target = nn.functional.normalize(torch.where(outside, 0, batch.gaze / tokens), p=1, dim=-1)
         attention = cls_logits.masked_fill(outside, -torch.inf).log_softmax(-1).masked_fill(outside, 0)
         by_head = (torch.xlogy(target, target) - target * attention).sum(-1)
         return (by_head * self.chosen[..., None]).sum((0, 1)) / self.chosen.sum()

@@ -1,6 +1,7 @@
 """Building a task module from a model's files, and saving one."""
 
 import pickle
+import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ from configs.errors import InputError
 from configs.schema.train import Task, TrainConfig
 from datamodules.batching.input_formats import InputFormat
 from datamodules.batching.tokens import Tokenizer
-from lightning_modules.backbone.families import family_of
-from lightning_modules.backbone.network import Backbone
+from lightning_modules.backbone.model_types import ModelType, model_type_of
+from lightning_modules.backbone.network import Backbone, LanguageModel
 from lightning_modules.hooks import BiasHook, check_options, check_output
 from lightning_modules.mask import Mask
 from lightning_modules.model_files import TASK_WEIGHTS, ModelFiles, with_current_names
@@ -32,6 +33,11 @@ MODULES: dict[Task, type[TaskModule]] = {
     Task.gaze: GazeModule,
 }
 
+SPEED_UPS: list[str] = [
+    "lightning_modules.cpu_kernels.install:install",
+]
+"""Functions that put faster equivalents into a new module and its backbone. Any may be left out."""
+
 
 @dataclass
 class Pretrained:
@@ -44,7 +50,7 @@ class Pretrained:
         architecture = self._load(transformers.AutoConfig)
         # Left to itself, a config.json can name an attention kernel or a quantizer, whose code is downloaded.
         architecture._attn_implementation = "eager"
-        family_of(architecture, self.files.name)
+        model_type_of(architecture, self.files.name)
         if getattr(architecture, "quantization_config", None):
             raise InputError(f"{self.files.name} is quantized. Use the model that it was made from.")
         return architecture
@@ -60,12 +66,27 @@ class Pretrained:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.stock_tokenizer.backend_tokenizer)
+        stock = self.stock_tokenizer
+        if not self.causal:
+            return Tokenizer(stock.backend_tokenizer)
+        start = stock.eos_token_id if stock.bos_token_id is None else stock.bos_token_id
+        if start is None:
+            raise InputError(
+                f"{self.files.name} has no token to start an input. Set bos_token in tokenizer_config.json."
+            )
+        return Tokenizer(stock.backend_tokenizer, start)
+
+    @property
+    def model_type(self) -> ModelType:
+        return model_type_of(self.architecture, self.files.name)
+
+    @property
+    def causal(self) -> bool:
+        return self.model_type.causal
 
     @property
     def longest_input(self) -> int:
-        first = family_of(self.architecture, self.files.name).first_position(self.architecture)
-        return self.architecture.max_position_embeddings - first
+        return self.architecture.max_position_embeddings - self.model_type.first_position(self.architecture)
 
     def input_format(self, config: TrainConfig, task: Task | None = None) -> InputFormat:
         if config.max_length > self.longest_input:
@@ -80,41 +101,62 @@ class Pretrained:
         """The head and hook keep their trained weights where the files hold some for this task and mask."""
         if hook_class is not None:
             check_options(hook_class, config.mask.options)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(config.seed)
-            model, trained = self._encoder_and_head(config)
+        with _seeded(config.seed):
+            model, trained = self._model_and_head(config)
             backbone = Backbone(model)
             module = MODULES[config.data.task](backbone, Mask(config.mask, backbone.size, hook_class), config)
             if hook_class is not None and module.mask.hook is not None:
                 check_output(module.mask.hook, backbone.size)
         module.has_trained_head = any(name.startswith("head.") for name in trained)
         own = module.state_dict()
-        if odd := [name for name in trained if name not in own or own[name].shape != trained[name].shape]:
+        odd = [name for name in trained if name not in own or own[name].shape != trained[name].shape]
+        if odd:
             raise InputError(
                 f"{self.files.name} holds a trained {odd[0]} that does not fit. If the hook has changed, "
                 "restore it, or train it anew under another mask.name."
             )
         module.load_state_dict(trained, strict=False)
         if config.model.dropout is not None:
-            for part in module.modules():
-                if isinstance(part, torch.nn.Dropout):
-                    part.p = config.model.dropout
+            _set_dropout(module, config.model.dropout)
+        _speed_up(module, backbone)
         return module
 
-    def _encoder_and_head(self, config: TrainConfig) -> tuple[Any, dict[str, torch.Tensor]]:
-        # This class has no pooler, which no task here uses, and it brings the span head of a QA model.
-        auto = transformers.AutoModelForQuestionAnswering
-        if config.model.random_weights:
-            return auto.from_config(self.architecture, dtype=torch.float32).base_model, {}
+    def language_model(self, random_weights: bool = False, seed: int = 0) -> LanguageModel:
+        """The backbone with its causal or masked head, in evaluation mode. `seed` is for `random_weights`."""
+        auto = transformers.AutoModelForCausalLM if self.causal else transformers.AutoModelForMaskedLM
+        with _seeded(seed):
+            stock, missing = self._model(auto, random_weights)
+        if missing:
+            raise InputError(
+                f"{self.files.name} was saved without its language-modelling head ({missing[0]} is missing), "
+                "so it cannot predict words. Use the pre-trained model that it was made from."
+            )
+        model = LanguageModel(stock)
+        _speed_up(model, model)
+        return model.eval()
+
+    def _model(self, auto: Any, random_weights: bool) -> tuple[Any, list[str]]:
+        """A stock model, and the names of those weights of its head that the files lack."""
+        if random_weights:
+            return auto.from_config(self.architecture, dtype=torch.float32), []
         model, report = self._load(
             auto, config=self.architecture, dtype=torch.float32, use_kernels=False, output_loading_info=True
         )
-        if lacking := sorted(name for name in report["missing_keys"] if not name.startswith("qa_outputs.")):
-            raise InputError(
-                f"{self.files.name} lacks {len(lacking)} of its encoder's weights, such as {lacking[0]}."
-            )
+        missing = sorted(report["missing_keys"])
+        prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
+        lacking = [name for name in missing if name.startswith(prefix)]
+        if lacking:
+            raise InputError(f"{self.files.name} lacks {len(lacking)} of its weights, such as {lacking[0]}.")
+        return model, missing
+
+    def _model_and_head(self, config: TrainConfig) -> tuple[Any, dict[str, torch.Tensor]]:
+        auto = getattr(transformers, self.model_type.auto_class)
+        model, missing = self._model(auto, config.model.random_weights)
+        if config.model.random_weights:
+            return model.base_model, {}
         trained = {}
-        if (stored := self.files.stored_config()) is not None:
+        stored = self.files.stored_config()
+        if stored is not None:
             with self._reading():
                 weights = with_current_names(
                     safetensors.torch.load_file(Path(self.files.name) / TASK_WEIGHTS)
@@ -124,12 +166,12 @@ class Pretrained:
                 "mask": stored.mask.name == config.mask.name,
             }
             trained = {name: weight for name, weight in weights.items() if same.get(name.partition(".")[0])}
-        elif config.data.task == Task.span and not report["missing_keys"]:
+        elif config.data.task == Task.span and hasattr(model, "qa_outputs") and not missing:
             trained = model.qa_outputs.state_dict(prefix="head.")
         return model.base_model, trained
 
     def save(self, module: TaskModule, folder: Path) -> None:
-        """The encoder and tokenizer as transformers stores them, and the head and hook beside them."""
+        """The backbone and tokenizer as transformers stores them, and the head and hook beside them."""
         with _quiet():
             module.backbone.model.save_pretrained(folder)
         self.stock_tokenizer.save_pretrained(folder)
@@ -156,6 +198,29 @@ class Pretrained:
         except Exception as error:  # A damaged file can raise any type, and tokenizers raise the bare one.
             reason = str(error).strip().partition("\n")[0] or type(error).__name__
             raise InputError(f"Could not load the model {self.files.name}: {reason}") from error
+
+
+def _speed_up(module: torch.nn.Module, backbone: Backbone) -> None:
+    for name in SPEED_UPS:
+        pkgutil.resolve_name(name)(module, backbone)
+
+
+def _set_dropout(module: torch.nn.Module, rate: float) -> None:
+    part: Any
+    for part in module.modules():
+        if isinstance(part, torch.nn.Dropout):
+            part.p = rate
+        elif isinstance(
+            getattr(part, "attention_dropout", None), int | float
+        ):  # A bare number in some models.
+            part.attention_dropout = rate
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 @contextmanager

@@ -21,6 +21,10 @@ FAMILY_MODELS = {
     "roberta": "FacebookAI/roberta-base",
     "distilbert": "distilbert/distilbert-base-cased-distilled-squad",
     "xlm-roberta": "FacebookAI/xlm-roberta-base",
+    "modernbert": "answerdotai/ModernBERT-base",
+    "gpt2": "openai-community/gpt2",
+    "llama": "HuggingFaceTB/SmolLM2-135M",
+    "gpt_neox": "EleutherAI/pythia-70m",
 }
 REAL_DATA = Path(os.environ.get("GAZETUNE_TEST_DATA", ROOT.parent / "shared" / "data"))
 
@@ -57,11 +61,22 @@ def tiny(tmp_path_factory):
         sizes = {"hidden_size": 32, "num_attention_heads": 4, "num_hidden_layers": layers}
         sizes |= {"hidden_dim" if family == "distilbert" else "intermediate_size": 64}
         sizes |= {"embedding_size": 16} if family == "albert" else {}
+        sizes |= {"num_key_value_heads": 2, "head_dim": 8} if family == "llama" else {}
+        if family == "modernbert":  # The last layer is a local one, and its window is shorter than any input.
+            kinds = ["sliding_attention", "full_attention"] * layers
+            sizes |= {"layer_types": kinds[:layers][::-1], "local_attention": 16}
+        if family == "gpt2":
+            sizes = {"n_embd": 32, "n_head": 4, "n_layer": layers, "n_inner": 64}
         # Weights this large make attention far from uniform, so that a wrong mask shows.
         config = transformers.AutoConfig.from_pretrained(name, initializer_range=0.2, **sizes)
         folder = tmp_path_factory.mktemp("models") / f"tiny-{family}"
         torch.manual_seed(0)
-        transformers.AutoModelForQuestionAnswering.from_config(config).save_pretrained(folder)
+        auto = transformers.AutoModelForQuestionAnswering
+        if family in ("gpt2", "llama", "gpt_neox"):
+            auto = transformers.AutoModelForCausalLM
+        elif family == "modernbert":
+            auto = transformers.AutoModelForMaskedLM
+        auto.from_config(config, dtype=torch.float32).save_pretrained(folder)
         transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
         return folder
 
@@ -70,12 +85,8 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture
 def gpu_kernels(monkeypatch):
-    """Make a CPU take the path that a GPU takes."""
-    from lightning_modules.backbone import attention
-
-    monkeypatch.setattr(attention, "in_blocks", attention.all_at_once)
-    monkeypatch.setattr("lightning_modules.backbone.network.CPU_ROW_MULTIPLE", 1)
-    monkeypatch.setattr("lightning_modules.cpu_kernels.convolution.is_fast", lambda dtype: False)
+    """Make the modules that a test builds take the path that a GPU takes."""
+    monkeypatch.setattr("lightning_modules.pretrained.SPEED_UPS", [])
 
 
 @pytest.fixture(scope="session")

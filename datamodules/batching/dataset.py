@@ -88,7 +88,8 @@ class Dataset:
             text = (prompts.ids[prompt], prompt_gaze, np.full_like(prompt_words, NO_WORD))
             texts.insert(0 if self.input_format.prompt_first else 1, text)
         for index, (ids, types) in enumerate(zip(template.specials, template.types, strict=True)):
-            yield ids, types, [0.0] * len(ids), [NO_WORD] * len(ids)
+            if ids:
+                yield ids, types, [0.0] * len(ids), [NO_WORD] * len(ids)
             if index < len(texts):
                 text_ids, text_gaze, text_words = texts[index]
                 yield text_ids, np.full_like(text_ids, template.text_types[index]), text_gaze, text_words

@@ -43,13 +43,17 @@ class Template(NamedTuple):
 
 
 class Tokenizer:
-    """A model's tokenizer, set so that every text is only text and is never cut or padded."""
+    """A model's tokenizer, set so that every text is only text and is never cut or padded.
 
-    def __init__(self, backend: tokenizers.Tokenizer) -> None:
+    A decoder's tokenizer has no separator and often no special tokens, so `start` names the token that opens
+    each input. A line break then parts two texts, and the input ends with the last token of its text.
+    """
+
+    def __init__(self, backend: tokenizers.Tokenizer, start: int | None = None) -> None:
         state = json.loads(backend.to_str()) | {"truncation": None, "padding": None}
-        self.checksum = hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+        identity = state if start is None else [state, start]
+        self.checksum = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
         special = {token["content"] for token in state["added_tokens"] if token["special"]}
-        state["added_tokens"] = [token for token in state["added_tokens"] if not token["special"]]
         if state["model"]["type"] == "Unigram":
             # Its vocabulary would match a literal "<pad>". No piece holds a space, so a leading one hides it.
             vocabulary = state["model"]["vocab"]
@@ -57,7 +61,13 @@ class Tokenizer:
                 [" " * (piece in special) + piece, score] for piece, score in vocabulary
             ]
         self._backend = tokenizers.Tokenizer.from_str(json.dumps(state))
-        self.single, self.pair = self._template(None), self._template("a")
+        self.causal = start is not None
+        if start is None:
+            self.single, self.pair = self._template(None), self._template("a")
+        else:
+            line_break = self._backend.encode("\n", add_special_tokens=False).ids
+            self.single = Template([[start], []], [[0], []], [0])
+            self.pair = Template([[start], line_break, []], [[0], [0] * len(line_break), []], [0, 0])
 
     def __call__(self, texts: Sequence[Passage], *, spans: bool = False) -> Tokens:
         chunks = [self._chunk(texts[start : start + CHUNK], spans) for start in range(0, len(texts), CHUNK)]
@@ -70,6 +80,7 @@ class Tokenizer:
     def _chunk(self, texts: Sequence[Passage], keep_spans: bool) -> tuple[NDArray, ...]:
         # Blank text has no word to own a token.
         strings = [text.text if text.text.strip() else "" for text in texts]
+        self._backend.encode_special_tokens = True  # As plain text. Set here, since a copy would lose it.
         encodings = self._backend.encode_batch(strings, add_special_tokens=False)
         counts = np.array([len(encoding) for encoding in encodings])
         ids = np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int32)

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lightning_modules.cpu_kernels.dispatch import runs_here
+
 INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
     """Ordinary dropout: each unit is zeroed independently, and the rest are scaled up."""
-    if not (values.is_cpu and 0 < rate < 1):
+    if not (runs_here(values) and 0 < rate < 1):
         return nn.functional.dropout(values, rate)
     return _Drop.apply(values, widened(draw_kept(values.shape, rate), values.dtype), 1 / (1 - rate))
 
@@ -24,9 +26,8 @@ def draw_kept(shape: torch.Size, rate: float) -> Tensor:
     kept = random.bit_generator.random_raw(-(-units // 8)).view(np.uint8)[:units] >= level
     # A byte gives the rate only in 256ths. A Poisson number of hits at random places makes up the rest
     # exactly, and leaves the units independent.
-    kept[random.integers(units, size=random.poisson(units * math.log((1 - level / 256) / (1 - rate))))] = (
-        False
-    )
+    hits = random.poisson(units * math.log((1 - level / 256) / (1 - rate)))
+    kept[random.integers(units, size=hits)] = False
     return torch.from_numpy(kept.view(np.uint8)).view(shape)
 
 

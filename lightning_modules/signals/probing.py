@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from datamodules.batching.batch import NO_WORD, Batch
 from datamodules.batching.dataset import Dataset, Rows
 from datamodules.batching.loaders import EvaluationRounds, Worker
 from datamodules.corpora.snapshots import Probe
+from lightning_modules.backbone.layer_attention import LayerAttention
 from lightning_modules.backbone.network import ClsRecorder, evaluating
 from lightning_modules.tasks.base import Outputs, TaskModule, gather
 
@@ -59,7 +59,7 @@ def word_attention(
             if answers is None:
                 with module.autocast():
                     bias = module.mask(batch) if probe.biased else None
-                    module.backbone(batch, bias, cls_only=True, observer=recorder)
+                    module.backbone(batch, bias, readout_only=True, observer=recorder)
             else:
                 kept = module.keep(module(batch, recorder), batch)
                 answers.update(zip(batch.rows.tolist(), kept.cpu().numpy(), strict=True))
@@ -87,9 +87,8 @@ def token_maps(module: TaskModule, batch: Batch, biased: bool) -> NDArray[np.flo
     """[layers, heads, queries, keys] for a batch of one input."""
     maps = []
 
-    def observe(query: Tensor, key: Tensor, scaling: float, bias: Tensor | None) -> None:
-        logits = torch.einsum("qhd,khd->hqk", query, key).float() * scaling
-        maps.append((logits if bias is None else logits + bias).softmax(-1))
+    def observe(layer: LayerAttention) -> None:
+        maps.append(layer.weights(0))
 
     with evaluating(module), module.autocast():
         batch = batch.to(module.device)

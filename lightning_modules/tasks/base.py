@@ -75,7 +75,7 @@ class TaskModule(L.LightningModule):
 
     def forward(self, batch: Batch, recorder: ClsRecorder | None = None) -> Tensor:
         with self.autocast():
-            hidden = self.backbone(batch, self.mask(batch), cls_only=self.cls_only, observer=recorder)
+            hidden = self.backbone(batch, self.mask(batch), readout_only=self.cls_only, observer=recorder)
         with self.full_precision():  # In bf16, close candidates would tie.
             return self.logits(hidden.float(), batch)
 

@@ -3,18 +3,15 @@
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from configs.schema.train import TrainConfig
 from datamodules.batching.batch import Batch
 from datamodules.batching.dataset import Dataset
 from datamodules.batching.input_formats import ChoiceFormat
 from lightning_modules.backbone.network import Backbone
-from lightning_modules.cpu_kernels.dropout import Dropout
 from lightning_modules.mask import Mask
 from lightning_modules.tasks.base import Evaluation, Outputs, TaskModule, new_linear
-
-DROPOUT_NAMES = "classifier_dropout", "classifier_dropout_prob", "seq_classif_dropout", "hidden_dropout_prob"
 
 
 class ChoiceModule(TaskModule):
@@ -24,8 +21,7 @@ class ChoiceModule(TaskModule):
     def __init__(self, backbone: Backbone, mask: Mask, config: TrainConfig) -> None:
         super().__init__(backbone, mask, config)
         model = backbone.model.config
-        rates = (getattr(model, name, None) for name in DROPOUT_NAMES)
-        self.dropout = Dropout(next(rate for rate in rates if rate is not None))
+        self.dropout = nn.Dropout(backbone.head_dropout)
         # A constant would cancel in the softmax over the options.
         self.head = new_linear(model.hidden_size, 1, model.initializer_range, bias=False)
 

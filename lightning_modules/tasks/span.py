@@ -10,7 +10,6 @@ from datamodules.batching.dataset import Dataset
 from datamodules.batching.input_formats import SpanFormat
 from datamodules.corpora.questions import Answer
 from lightning_modules.backbone.network import Backbone
-from lightning_modules.cpu_kernels.dropout import Dropout
 from lightning_modules.mask import Mask
 from lightning_modules.tasks.base import Evaluation, Outputs, TaskModule, new_linear
 from lightning_modules.tasks.span_metrics import span_metrics
@@ -22,7 +21,7 @@ class SpanModule(TaskModule):
     def __init__(self, backbone: Backbone, mask: Mask, config: TrainConfig) -> None:
         super().__init__(backbone, mask, config)
         model = backbone.model.config
-        self.dropout = Dropout(getattr(model, "qa_dropout", 0.0))
+        self.dropout = nn.Dropout(getattr(model, "qa_dropout", 0.0))
         self.head = new_linear(model.hidden_size, 2, model.initializer_range)
 
     def logits(self, hidden: Tensor, batch: Batch) -> Tensor:

@@ -1,15 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 import transformers
 
 from configs.errors import InputError
-from lightning_modules.backbone import attention
+from lightning_modules.backbone.layer_attention import Reach
+from lightning_modules.backbone.model_types import MODEL_TYPES
 from lightning_modules.backbone.network import ClsRecorder, evaluating
 from lightning_modules.model_files import ModelFiles
 from lightning_modules.pretrained import Pretrained
 
-FAMILIES = ["bert", "albert", "roberta", "distilbert", "xlm-roberta"]
+# XLM-RoBERTa shares RoBERTa's declaration, and its vocabulary makes it slow, so only one test takes it.
+DISTINCT = [name for name in MODEL_TYPES if name != "xlm-roberta"]
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
 
 
@@ -24,61 +28,139 @@ def everything(dataset):
     return dataset.batch(np.arange(len(dataset.lengths)))
 
 
-def plain_call(batch, dtype):
-    return attention.LayerCall(batch, attention.key_masks(batch, None, dtype)[0], ("query", "key", "value"))
-
-
-def stock_pass(folder, batch, bias):
-    """The unchanged model with eager attention on the padded batch, and the bias as a 4D mask."""
-    model = transformers.AutoModelForQuestionAnswering.from_pretrained(folder, attn_implementation="eager")
+def stock_inputs(config, batch, bias):
+    """The padded batch. Without a bias the model makes its own masks; with one they are written out here."""
     mask = batch.present.long()
     if bias is not None:
-        mask = bias[0, 0].masked_fill(~batch.present, -1e9)[:, None, None]
-    inputs = {"input_ids": batch.pad(batch.ids, model.config.pad_token_id), "attention_mask": mask}
-    if model.config.model_type != "distilbert":
+        length = mask.shape[1]
+        mask = bias[0, 0].masked_fill(~batch.present, -1e9)[:, None, None].repeat(1, 1, length, 1)
+        everywhere = torch.ones(length, length, dtype=torch.bool)
+        if config.model_type in ("gpt2", "llama", "gpt_neox"):
+            mask = mask.masked_fill(everywhere.triu(1), -1e9)
+        if config.model_type == "modernbert":
+            far = everywhere.triu(config.local_attention // 2 + 1)
+            mask = {"full_attention": mask, "sliding_attention": mask.masked_fill(far | far.T, -1e9)}
+    inputs = {"input_ids": batch.pad(batch.ids, config.pad_token_id or 0), "attention_mask": mask}
+    if config.model_type in ("bert", "albert"):
         inputs["token_type_ids"] = batch.pad(batch.types)
-    return model, model(**inputs, output_hidden_states=True)
+    return inputs
+
+
+def stock_pass(folder, batch, bias, **options):
+    """The unchanged model, with eager attention."""
+    model = transformers.AutoModel.from_pretrained(folder, attn_implementation="eager")
+    return model, model(**stock_inputs(model.config, batch, bias), **options)
+
+
+def span_logits(module, hidden, batch):
+    logits = torch.nn.functional.linear(
+        hidden, module.head.weight.detach().cpu(), module.head.bias.detach().cpu()
+    )
+    return logits.float().masked_fill(~batch.present[..., None], -torch.inf)
 
 
 def assert_same_gradients(module, stock):
-    theirs = dict(stock.base_model.named_parameters())
-    assert len(theirs) == len(list(module.backbone.parameters()))
-    for name, weight in module.backbone.model.named_parameters():
+    theirs = {name: weight for name, weight in stock.named_parameters() if not name.startswith("pooler")}
+    ours = dict(module.backbone.model.named_parameters())
+    assert list(ours) == list(theirs)  # In one order too: an optimizer's stored state goes by it.
+    for name, weight in ours.items():
         torch.testing.assert_close(weight.grad.cpu(), theirs[name].grad, atol=2e-4, rtol=1e-3, msg=name)
 
 
-@pytest.mark.parametrize("mask", ["mask=none", "mask.scale=0", "mask.scale=2"])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("family", "mask"),
+    [(family, "mask.scale=0") for family in MODEL_TYPES]
+    + [(family, "mask.scale=2") for family in DISTINCT]
+    + [("bert", "mask=none"), ("llama", "mask=none")],
+)
 def test_span_logits_and_gradients_equal_the_stock_model(build, tiny, sample, device, family, mask):
     module, dataset = build(sample["span"], "mask=standard_trt", mask, family=family)
     batch = everything(dataset)
+    assert min(batch.lengths) > getattr(module.backbone.model.config, "local_attention", 0)
     stock, output = stock_pass(tiny(family), batch, module.mask(batch) if mask == "mask.scale=2" else None)
-    expected = torch.stack([output.start_logits, output.end_logits], -1)
-    expected = expected.masked_fill(~batch.present[..., None], -torch.inf)
+    expected = span_logits(module, output.last_hidden_state, batch)
     (torch.nn.functional.cross_entropy(expected, batch.targets, reduction="sum") / 2).backward()
 
     logits = module.to(device)(batch.to(device))
-    module.loss(logits, batch.to(device)).backward()
+    module.loss(logits, batch.to(device)).sum().backward()
     torch.testing.assert_close(logits.cpu(), expected, atol=1e-4, rtol=1e-4)
     assert_same_gradients(module, stock)
     with evaluating(module):
         torch.testing.assert_close(module(batch.to(device)).cpu(), expected, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("family", FAMILIES[:4])
-def test_choice_from_the_cls_query_alone_equals_the_whole_stock_pass(build, tiny, sample, device, family):
+@pytest.mark.parametrize("family", DISTINCT)
+def test_choice_from_the_readout_query_alone_equals_the_whole_stock_pass(build, tiny, sample, device, family):
     module, dataset = build(sample["choice"], "mask=augmented_ffd", family=family)
     batch = everything(dataset)
     stock, output = stock_pass(tiny(family), batch, module.mask(batch))
-    expected = output.hidden_states[-1][:, 0] @ module.head.weight.detach()[0]
+    places = [length - 1 if module.backbone.causal else 0 for length in batch.lengths]
+    expected = output.last_hidden_state[range(len(places)), places] @ module.head.weight.detach()[0]
     labels = torch.tensor([question.label for question in sample["choice"]])
     expected_loss = torch.nn.functional.cross_entropy(expected.view(-1, 4), labels, reduction="sum")
     expected_loss.backward()
 
     logits = module.to(device)(batch.to(device))
-    (loss := module.loss(logits, batch.to(device))).backward()
+    loss = module.loss(logits, batch.to(device)).sum()
+    loss.backward()
     torch.testing.assert_close((logits.cpu(), loss.cpu()), (expected, expected_loss), atol=1e-4, rtol=1e-4)
     assert_same_gradients(module, stock)
+
+
+@pytest.mark.parametrize("family", ["bert", "modernbert", "llama"])
+def test_an_observer_sees_the_stock_models_attention(build, tiny, sample, family):
+    module, dataset = build(sample["span"], "mask=standard_trt", family=family)
+    batch, layers = everything(dataset), []
+    bias, recorder = module.mask(batch), ClsRecorder(batch)
+    expected = stock_pass(tiny(family), batch, bias, output_attentions=True)[1].attentions
+    module.backbone(batch, bias, observer=layers.append)
+    module.backbone(batch, bias, observer=recorder, readout_only=True)
+    assert [layer.depth for layer in layers] == [0, 1]
+    for layer, theirs, row in zip(layers, expected, recorder.logits, strict=True):
+        for index, length in enumerate(batch.lengths):
+            torch.testing.assert_close(layer.weights(index), theirs[index, :, :length, :length])
+            place = length - 1 if module.backbone.causal else 0
+            torch.testing.assert_close(row[:, index].softmax(-1), theirs[index, :, place])
+        torch.testing.assert_close(layer.readout_logits(), row)
+
+
+@pytest.mark.parametrize("family", DISTINCT)
+def test_a_language_models_logits_and_saliency_equal_the_stock_models(build, tiny, sample, tmp_path, family):
+    config = transformers.AutoConfig.from_pretrained(tiny(family))
+    auto = (
+        transformers.AutoModelForCausalLM if MODEL_TYPES[family].causal else transformers.AutoModelForMaskedLM
+    )
+    stock = auto.from_config(config, attn_implementation="eager").eval()
+    stock.save_pretrained(tmp_path)
+    batch = build(sample["span"][:1], family=family)[1].batch(np.array([0]))
+    inputs = stock_inputs(config, batch, None)
+    theirs = stock.get_input_embeddings()(inputs.pop("input_ids"))
+    expected = stock(inputs_embeds=theirs, **inputs).logits[0, 20]
+
+    model = Pretrained(ModelFiles.find(str(tmp_path))).language_model()
+    with evaluating(model, gradients=True):
+        ours = model.embed(batch).requires_grad_()
+        logits = model.head(model(batch, embeddings=ours)[20:21])[0]
+        logits[7].backward()
+    torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        ours.grad, torch.autograd.grad(expected[7], theirs)[0][0], atol=1e-4, rtol=1e-3
+    )
+    assert all(weight.requires_grad and weight.grad is None for weight in model.parameters())
+
+
+def test_a_model_without_its_language_head_is_refused(tiny):
+    with pytest.raises(InputError, match="without its language-modelling head"):
+        Pretrained(ModelFiles.find(str(tiny()))).language_model()
+
+
+def first_attention(module, batch, monkeypatch):
+    """The arguments with which the first layer calls its kernel."""
+    kernel, calls = module.backbone.kernels.attend, []
+    with monkeypatch.context() as patch:
+        patch.setattr(module.backbone.kernels, "attend", lambda *given: calls.append(given) or kernel(*given))
+        module(batch)
+    return calls[0]
 
 
 @pytest.mark.parametrize("training", [True, False])
@@ -90,25 +172,20 @@ def test_the_bias_shifts_first_layer_log_attention_by_itself(
     """Values that are one-hot in the key make the real kernel's output its attention weights."""
     module, dataset = build(sample[task], "mask=augmented_ffd", "mask.scale=2")
     module.to(device).compute_dtype = dtype
-    batch, calls = dataset.batch(np.array([0])).to(device), []
-    name = "in_blocks" if device.type == "cpu" else "all_at_once"
-    kernel = getattr(attention, name)
-    monkeypatch.setattr(attention, name, lambda *given: calls.append(given) or kernel(*given))
+    batch, kernel = dataset.batch(np.array([0])).to(device), module.backbone.kernels.attend
     with torch.set_grad_enabled(training):
-        module(batch)
-        (projected,), call, scaling, _ = calls[0]
-        projected, size = projected.clone(), projected.shape[-1]
-        projected[:, 2] = torch.eye(len(projected), size)[:, None].to(projected)
-        biased = kernel([projected], call, scaling, 0.0)
-        plain = kernel([projected], plain_call(batch, dtype), scaling, 0.0)
-    assert projected.dtype == dtype
+        layer, mask, _ = first_attention(module, batch, monkeypatch)
+        rows, heads, size = layer.value.shape
+        layer = replace(layer, value=torch.eye(rows, size)[:, None].repeat(1, heads, 1).to(layer.value))
+        biased, plain = kernel(layer, mask, 0.0), kernel(layer, mask.masked_fill(mask.isfinite(), 0), 0.0)
+    assert layer.query.dtype == dtype
     bias = module.mask(batch)[0, 0, 0, :size]
     rest = (biased.float().log() - plain.float().log())[: batch.lengths[0]] - bias
     assert bias.std() > 0.2
     assert (rest - rest.mean(-1, keepdim=True)).abs().max() < tolerance
 
 
-@pytest.mark.parametrize("family", FAMILIES[:4])
+@pytest.mark.parametrize("family", ["roberta", "modernbert", "llama"])
 def test_an_input_scores_the_same_alone_and_in_a_batch(build, sample, device, family):
     module, dataset = build(sample["span"], "mask=augmented_trt", "mask.formula=literal", family=family)
     together = module.to(device)(everything(dataset).to(device))
@@ -134,7 +211,9 @@ def test_albert_has_twelve_distinct_layers_and_a_mask_touches_only_the_chosen(bu
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        (transformers.ModernBertConfig(), "is a modernbert model"),
+        (transformers.MistralConfig(), "is a mistral model"),
+        (transformers.LlamaConfig(is_causal=False), "look ahead"),
+        (transformers.GPT2Config(add_cross_attention=True), "cross-attention"),
         (transformers.DebertaV2Config(), "is a deberta-v2 model"),
         (transformers.BertConfig(position_embedding_type="relative_key"), "relative positions"),
         (transformers.BertConfig(is_decoder=True), "decoder"),
@@ -146,21 +225,22 @@ def test_other_attention_is_refused(tmp_path, config, cause):
         _ = Pretrained(ModelFiles.find(str(tmp_path))).architecture
 
 
-def test_attention_keeps_the_models_dropout_rate(build, sample, device):
+@pytest.mark.parametrize(("family", "rate"), [("bert", []), ("llama", ["model.dropout=0.1"])])
+def test_attention_keeps_the_models_dropout_rate(build, sample, device, monkeypatch, family, rate):
     """With uniform attention and values of 1, an output is the kept share of n weights over 1 - rate."""
-    batch = build(sample["span"][:1])[1].batch(np.array([0])).to(device)
-    zeros = torch.zeros(1, 64, tokens := len(batch.ids), 8, device=device)
-    call, module = plain_call(batch, torch.float32), torch.nn.Module()
+    module, dataset = build(sample["span"][:1], *rate, family=family)
+    batch = dataset.batch(np.array([0])).to(device)
+    layer, mask, dropout = first_attention(module.to(device).train(), batch, monkeypatch)
+    tokens = len(batch.ids)
+    ones = torch.ones(tokens, 64, 8, device=device)
     torch.manual_seed(0)
-    for name in call.projections:
-        module.add_module(name, layer := torch.nn.Linear(512, 512, device=device))
-        torch.nn.init.constant_(layer.bias, float(name == "value"))
-    output, _ = attention.attend(module, zeros, zeros, zeros, None, scaling=1, dropout=0.1, call=call)
+    layer = replace(layer, query=ones, key=ones, value=ones, reach=Reach())
+    output = module.backbone.kernels.attend(layer, mask, dropout)
     assert output.mean().item() == pytest.approx(1, abs=0.002)
     assert output.var().item() == pytest.approx(0.1 / 0.9 / tokens, rel=0.1)
 
 
-@pytest.mark.parametrize("family", ["bert", "distilbert"])
+@pytest.mark.parametrize("family", ["bert", "distilbert", "gpt2"])
 def test_every_dropout_of_the_stock_model_is_kept(build, tiny, sample, family):
     def rates(model):
         return sorted(part.p for part in model.modules() if isinstance(part, torch.nn.Dropout) and part.p)
@@ -169,18 +249,18 @@ def test_every_dropout_of_the_stock_model_is_kept(build, tiny, sample, family):
     assert rates(build(sample["span"], family=family)[0]) == rates(stock) != []
 
 
-@pytest.mark.parametrize("family", ["bert", "albert"])
+@pytest.mark.parametrize("family", ["bert", "albert", "gpt2", "llama"])
 def test_gradients_in_bf16_are_as_close_to_fp32_as_the_stock_models(build, tiny, sample, device, family):
     module, dataset = build(sample["span"], family=family)
     batch, gradients = everything(dataset), []
     for half in (False, True):
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
             stock, output = stock_pass(tiny(family), batch, None)
-        logits = torch.stack([output.start_logits, output.end_logits], -1).float()
-        module.loss(logits.masked_fill(~batch.present[..., None], -torch.inf), batch).backward()
-        gradients.append(torch.cat([weight.grad.flatten() for weight in stock.base_model.parameters()]))
+        module.loss(span_logits(module, output.last_hidden_state.float(), batch), batch).sum().backward()
+        own = [weight.grad for weight in stock.parameters() if weight.grad is not None]
+        gradients.append(torch.cat([gradient.flatten() for gradient in own]))
     module.to(device).compute_dtype = torch.bfloat16
-    module.loss(module(batch.to(device)), batch.to(device)).backward()
+    module.loss(module(batch.to(device)), batch.to(device)).sum().backward()
     ours = torch.cat([weight.grad.flatten().cpu() for weight in module.backbone.parameters()])
     exact, theirs = gradients
     assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()

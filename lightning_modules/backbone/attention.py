@@ -74,7 +74,7 @@ def attend(
     if call.observer is not None:
         call.observer(_without_spare_rows(layer))
     mask = call.mask
-    if layer.readout_only and sliding_window is not None:
+    if layer.readout_only and layer.reach.limited:
         mask = mask.masked_fill(layer.hidden_from_readout(mask.shape[-1])[:, None, None], -torch.inf)
     return call.kernels.attend(layer, mask, dropout).unsqueeze(0), None
 

@@ -71,7 +71,7 @@ class LayerAttention:
         logits = self.batch.pad(products, -torch.inf).permute(2, 0, 1)
         if self.bias is not None:
             logits = logits + self.bias
-        if self.reach.window is not None:
+        if self.reach.limited:
             logits = logits.masked_fill(self.hidden_from_readout(logits.shape[-1]), -torch.inf)
         return logits
 

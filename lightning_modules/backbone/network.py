@@ -75,6 +75,7 @@ class Backbone(nn.Module):
         bias: Tensor | None = None,
         *,
         readout_only: bool = False,
+        readout: Tensor | None = None,
         observer: Observer | None = None,
         embeddings: Tensor | None = None,
     ) -> Tensor:
@@ -84,11 +85,13 @@ class Backbone(nn.Module):
             batch: The inputs.
             bias: [layers, heads, inputs, length], added to the attention logits of each token as a key.
             readout_only: Give [inputs, hidden], for the readout tokens. It saves most of the last layer.
+            readout: Takes the place of `readout(batch)`: one token of each input.
             observer: Is shown each layer's attention in turn.
             embeddings: Takes the place of `embed(batch)`.
         """
         words = self.embed(batch) if embeddings is None else embeddings
-        positions, readout = batch.positions[None] + self._first_position, self.readout(batch)
+        readout = self.readout(batch) if readout is None else readout
+        positions = batch.positions[None] + self._first_position
         hidden = self.model_type.embed(self.model, words[None], batch.types[None], positions)
         spare = self.kernels.spare_rows(batch.ids)
         if spare:

@@ -107,6 +107,14 @@ def test_choice_from_the_readout_query_alone_equals_the_whole_stock_pass(build, 
     assert_same_gradients(module, stock)
 
 
+@pytest.mark.parametrize("family", ["modernbert", "llama"])
+def test_any_token_can_be_the_readout(build, sample, device, family):
+    module, dataset = build(sample["span"], family=family)
+    backbone, batch = module.to(device).backbone, everything(dataset).to(device)
+    chosen = batch.starts + torch.tensor([30, 1, 12], device=device)
+    torch.testing.assert_close(backbone(batch, readout_only=True, readout=chosen), backbone(batch)[chosen])
+
+
 @pytest.mark.parametrize("family", ["bert", "modernbert", "llama"])
 def test_an_observer_sees_the_stock_models_attention(build, tiny, sample, family):
     module, dataset = build(sample["span"], "mask=standard_trt", family=family)

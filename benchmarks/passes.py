@@ -75,7 +75,7 @@ class Parts(Workload):
         def work() -> None:
             for piece in TrainingSteps(self.datasets.stages, batch_size, 0, self.training).at(number):
                 piece = piece.to(self.module.device)
-                self.module.loss(self.module(piece), piece).backward()
+                self.module.loss(self.module(piece), piece).sum().backward()
             self.module.on_before_optimizer_step(self.optimizer)
             self.optimizer.step()
             self.optimizer.zero_grad()

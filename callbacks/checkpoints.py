@@ -3,6 +3,7 @@
 import logging
 import signal
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import lightning as L
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
+from callbacks.history import DIVERGED_ADVICE
+from callbacks.stop_signals import STOP_SIGNALS
 from configs.errors import InputError
 from datamodules.files.storage import atomic, check_format
 from lightning_modules.model_files import with_current_names
@@ -32,6 +35,9 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, *unused: Any, **also_unused: Any) -> dict[str, Any]:
         try:
+            with zipfile.ZipFile(path) as archive:  # Torch writes a checksum for each part, but reads none.
+                if archive.testzip() is not None:
+                    raise zipfile.BadZipFile
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
             found = checkpoint["gazetune_format"]
         except Exception as error:
@@ -53,13 +59,13 @@ class Checkpoints(L.Callback):
         self.path, self.seconds = path, 60 * minutes
         self.agree_every = min(log_every, MOST_STEPS_TO_STOP) if minutes else 1
         self.signal = 0
+        self.stopped_by = 0
+        """The signal that all processes have agreed on."""
         self._handlers: dict[int, Any] = {}
 
     def on_train_start(self, trainer: L.Trainer, module: L.LightningModule) -> None:
         self._saved_at = time.monotonic()
-        self._handlers = {
-            number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        self._handlers = {number: signal.signal(number, self._note) for number in STOP_SIGNALS}
 
     def _note(self, number: int, frame: object) -> None:
         if number == self.signal == signal.SIGINT:
@@ -70,20 +76,27 @@ class Checkpoints(L.Callback):
     def on_train_batch_end(self, trainer: L.Trainer, module: L.LightningModule, *unused: Any) -> None:
         due, stop = time.monotonic() - self._saved_at >= self.seconds, self.signal
         if trainer.world_size > 1:
-            if trainer.global_step % self.agree_every:
+            if trainer.global_step % self.agree_every and trainer.global_step < trainer.max_steps:
                 return
             due, stop = trainer.strategy.reduce(
                 torch.tensor([due, stop], device=module.device), reduce_op="max"
             ).tolist()
+        self.stopped_by = stop
         if trainer.global_step == trainer.max_steps:  # The model itself is about to be saved.
+            _require_finite_weights(trainer, module)
             return
         if due or stop:
+            _require_finite_weights(trainer, module)
             trainer.save_checkpoint(self.path, weights_only=False)
             self._saved_at = time.monotonic()
-        if stop:
+        self.stop_if_asked(trainer)
+
+    def stop_if_asked(self, trainer: L.Trainer) -> None:
+        """To be called once the step or the model is saved."""
+        if self.stopped_by:
             log.info("Saved step %d. Repeat the command to resume.", trainer.global_step)
             # Lightning kills all processes at once if one of the others reports a failure.
-            raise SystemExit(128 + stop if trainer.is_global_zero else 0)
+            raise SystemExit(128 + self.stopped_by if trainer.is_global_zero else 0)
 
     def on_train_end(self, trainer: L.Trainer, module: L.LightningModule) -> None:
         self._restore_handlers()
@@ -94,3 +107,11 @@ class Checkpoints(L.Callback):
     def _restore_handlers(self) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
+
+
+def _require_finite_weights(trainer: L.Trainer, module: L.LightningModule) -> None:
+    """A run that has diverged must not replace its last good checkpoint."""
+    if not torch.stack([weight.detach().sum() for weight in module.parameters()]).isfinite().all():
+        raise InputError(
+            f"The weights became NaN by step {trainer.global_step}, so training stopped. {DIVERGED_ADVICE}"
+        )

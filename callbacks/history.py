@@ -11,6 +11,8 @@ from torch import Tensor
 from configs.errors import InputError
 from datamodules.batching.batch import Batch
 
+DIVERGED_ADVICE = "Lower lr or mask.scale, add warmup, or set trainer.precision=32-true."
+
 Sink = Callable[[dict[str, float], int], None]
 
 
@@ -61,10 +63,8 @@ class History(L.Callback):
             "throughput/tokens_per_second": self._tokens * trainer.world_size / seconds,
         }
         if not math.isfinite(values["train/loss"]):
-            raise InputError(
-                f"The loss became {values['train/loss']} by step {step}, so training stopped. "
-                "Lower lr or mask.scale, add warmup, or set trainer.precision=32-true."
-            )
+            loss = values["train/loss"]
+            raise InputError(f"The loss became {loss} by step {step}, so training stopped. {DIVERGED_ADVICE}")
         self.record(values, step)
         self._losses, self._tokens, self._seconds = [], 0, 0.0
 

@@ -1,48 +1,35 @@
-"""Progress bars that count optimizer steps and show the time left."""
+"""Lightning's progress bar, counting optimizer steps."""
 
 import sys
 from typing import Any
 
 import lightning as L
-from tqdm.auto import tqdm
+from lightning.pytorch.callbacks import TQDMProgressBar
 
 from callbacks.history import History
 
+STEPS_PER_LOG_LINE = 50
 
-class Progress(L.Callback):
+
+class Progress(TQDMProgressBar):
     def __init__(self, history: History) -> None:
+        super().__init__(refresh_rate=1 if sys.stdout.isatty() else STEPS_PER_LOG_LINE)
         self.history = history
 
-    def on_train_start(self, trainer: L.Trainer, module: L.LightningModule) -> None:
-        self.training = _bar(
-            trainer, "Training", total=trainer.max_steps, initial=trainer.global_step, unit="step"
-        )
+    def on_train_epoch_start(self, trainer: L.Trainer, *others: Any) -> None:
+        super().on_train_epoch_start(trainer, *others)
+        self.train_progress_bar.initial = self.train_progress_bar.n = trainer.global_step
+        self.train_progress_bar.set_description("Training")  # One of Lightning's epochs is the whole run.
 
-    def on_train_batch_end(self, trainer: L.Trainer, *unused: Any) -> None:
-        if (loss := self.history.rows.get(trainer.global_step, {}).get("train/loss")) is not None:
-            self.training.set_postfix_str(f"loss {loss:.3f}", refresh=False)
-        self.training.update()
+    def init_validation_tqdm(self) -> Any:
+        bar = super().init_validation_tqdm()
+        bar.leave = False  # The scores take its place.
+        return bar
 
-    def on_train_end(self, trainer: L.Trainer, module: L.LightningModule) -> None:
-        self.training.close()
+    def on_exception(self, trainer: L.Trainer, *unused: Any) -> None:
+        if self._train_progress_bar is not None:
+            self.train_progress_bar.close()
 
-    def on_validation_start(self, trainer: L.Trainer, module: L.LightningModule) -> None:
-        self.scoring = _bar(trainer, "Scoring", total=trainer.num_val_batches[0], leave=False, unit="part")
-
-    def on_validation_batch_end(self, *unused: Any) -> None:
-        self.scoring.update()
-
-    def on_validation_end(self, trainer: L.Trainer, module: L.LightningModule) -> None:
-        self.scoring.close()
-
-
-def _bar(trainer: L.Trainer, name: str, **options: Any) -> tqdm:
-    interval = 0.2 if sys.stderr.isatty() else 30  # A log file keeps every redraw.
-    return tqdm(
-        desc=name,
-        disable=not trainer.is_global_zero,
-        smoothing=0.1,
-        mininterval=interval,
-        maxinterval=60,
-        **options,
-    )
+    def get_metrics(self, trainer: L.Trainer, module: L.LightningModule) -> dict[str, Any]:
+        losses = (row["train/loss"] for row in reversed(self.history.rows.values()) if "train/loss" in row)
+        return {"loss": next(losses, "")}

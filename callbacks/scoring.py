@@ -21,10 +21,10 @@ def scores(
 ) -> dict[str, float]:
     """The task's metrics. Every process must call this, with any outputs that it has already."""
     outputs = gather(known or {})
-    if rows := [row for question in dataset.chosen for row in dataset.rows(question) if row not in outputs]:
-        outputs |= gather(
-            module.infer(chain.from_iterable(EvaluationRounds(dataset, worker, np.array(rows))))
-        )
+    rows = np.concatenate([dataset.rows(question) for question in dataset.chosen])
+    rows = rows[~np.isin(rows, list(outputs))]
+    if len(rows):
+        outputs |= gather(module.infer(chain.from_iterable(EvaluationRounds(dataset, worker, rows))))
     return module.conclude(require_numbers(outputs), dataset).metrics
 
 
@@ -36,6 +36,7 @@ class LostValidation(L.Callback):
 
     def on_train_start(self, trainer: Any, module: Any) -> None:
         # A checkpoint is saved before its step's validation, which Lightning then counts as done.
-        if (step := trainer.global_step) and self.every and step % self.every == 0:
+        step = trainer.global_step
+        if step and self.every and step % self.every == 0:
             metrics = scores(module, trainer.datamodule.validation, evaluation_worker(trainer))
             self.history.record(metrics, step, "val/")

@@ -42,7 +42,7 @@ class AttentionSnapshots(L.Callback):
         self.folder, self.dataset, self.steps, self.history = folder, dataset, steps, history
         self.save_model = save_model
         self.probe = describe_probe(dataset, biased)
-        scorable = [dataset.input_format.accepts(q) and bool(q.answer_text) for q in dataset.chosen_questions]
+        scorable = [bool(dataset.input_format.gold(question)) for question in dataset.chosen_questions]
         self.scored = replace(dataset, chosen=dataset.chosen[scorable])
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:

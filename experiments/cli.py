@@ -7,6 +7,7 @@ from importlib import import_module
 
 from configs.errors import InputError
 from configs.schema.train import TrainConfig
+from experiments.cluster import requeue_at_time_limit
 from experiments.terminal import options
 from experiments.terminal.console import console, print_table, show_messages
 
@@ -15,6 +16,7 @@ COMMANDS = {
     "inspect": "Show what was understood of an eye-tracking file, and write it as a word table.",
     "regress": "Tell how human-like a model's attention is.",
     "compare": "Tell whether gaze helped, across the runs in a folder.",
+    "evaluate": "Score finished runs on a new file, each with its own mask and settings.",
     "answer": "Answer new questions with a trained run.",
     "predict": "Predict gaze for a text file.",
     "build_qa": "Build a question set from an eye-tracking corpus.",
@@ -36,10 +38,12 @@ def train() -> None:
             )
             print_table(("Key", ""), map(options.describe, options.options(TrainConfig)))
         elif MULTIRUN.intersection(sys.argv):
-            import_module("experiments.sweeps.launch").sweep(arguments)
+            with requeue_at_time_limit():
+                import_module("experiments.sweeps.launch").sweep(arguments)
         else:
             config = compose(arguments)
-            import_module("experiments.training").train(config)
+            with requeue_at_time_limit():
+                import_module("experiments.training").train(config)
 
 
 def analyze() -> None:

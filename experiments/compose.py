@@ -44,6 +44,10 @@ def compose(arguments: Sequence[str]) -> TrainConfig:
         raise InputError(f"A config file for {', '.join(overrides)} is wrong: {cause}") from error
     if config.mask.name == "none" and config.mask._target_ is None:
         config.mask.name = chosen.get("mask", "none")
+    if pairs.get("fit", "").lower() in ("false", "no", "off", "0") and "model.name" in pairs:
+        from experiments.inheritance import inherit_settings
+
+        inherit_settings(config, pairs["model.name"], {**chosen, **pairs})
     return options.apply(TrainConfig, config, pairs.items())
 
 

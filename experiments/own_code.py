@@ -1,4 +1,4 @@
-"""Finding a hook class in the user's own code."""
+"""Finding a class in the user's own code."""
 
 import importlib
 import importlib.util
@@ -11,24 +11,29 @@ from typing import Any
 from configs.errors import InputError
 from datamodules.files.storage import checksum
 
-
-def hook_checksum(target: str) -> str:
-    """Names the hook's source file by content, so that an edited hook makes a new run."""
-    return checksum(_source_file(target))
+HOOK_KEY = "mask._target_"
 
 
-def hook_class(target: str | None) -> Any:
-    if target is None:
-        return None
-    from lightning_modules.hooks import BiasHook
+def own_checksum(target: str, key: str = HOOK_KEY) -> str:
+    """Names the class's source file by content, so that edited code gives a new result."""
+    return checksum(_source_file(target, key))
 
-    source = _source_file(target)
+
+def own_class[Base](target: str, base: type[Base], key: str) -> type[Base]:
+    """The class that `target` names as FILE.Class. `key` is the option that the user gave it in."""
+    source = _source_file(target, key)
     module, _, name = target.rpartition(".")
     with _working_folder_on_path():
         found = getattr(importlib.import_module(module), name, None)
-    if not (isinstance(found, type) and issubclass(found, BiasHook)):
-        raise InputError(f"{source} has no class {name} that extends lightning_modules.hooks.BiasHook.")
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{source} has no class {name} that extends {base.__module__}.{base.__name__}.")
     return found
+
+
+def hook_class(target: str | None) -> Any:
+    from lightning_modules.hooks import BiasHook
+
+    return None if target is None else own_class(target, BiasHook, HOOK_KEY)
 
 
 @contextmanager
@@ -42,7 +47,7 @@ def _working_folder_on_path() -> Iterator[None]:
         del sys.path[sys.path.index(str(Path.cwd()), place)]
 
 
-def _source_file(target: str) -> Path:
+def _source_file(target: str, key: str) -> Path:
     module = target.rpartition(".")[0]
     try:
         with _working_folder_on_path():
@@ -50,7 +55,5 @@ def _source_file(target: str) -> Path:
     except ImportError:
         spec = None
     if spec is None or spec.origin is None:
-        raise InputError(
-            f"mask._target_={target}: no such module here. Write FILE.Class for a class in FILE.py."
-        )
+        raise InputError(f"{key}={target}: no such module here. Write FILE.Class for a class in FILE.py.")
     return Path(spec.origin)

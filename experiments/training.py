@@ -4,26 +4,45 @@ import gc
 import logging
 
 from configs.schema.train import TrainConfig
+from datamodules.stored.runs import read_metrics, split_folder
 from experiments.runs.folder import RunFolder
 from experiments.runs.plan import Plan
-from experiments.terminal.console import print_scores
+from experiments.terminal.console import console, is_first_process, print_scores
 
 log = logging.getLogger(__name__)
 
 
 def train(config: TrainConfig) -> dict[str, float]:
-    """Carry out, resume or skip the run, and return its validation scores."""
-    if config.data.name.startswith("sample") and not (config.data.path or config.data.val):
-        other = "data=race for RACE" if config.data.task == "choice" else "data=squad for SQuAD v1.1"
+    """Carry out a run, resume it if it was interrupted, or skip it if it is finished.
+
+    Args:
+        config: The run's settings, as `experiments.compose.compose` builds them.
+
+    Returns:
+        The validation scores in percent, as in `metrics.json`.
+    """
+    if config.data.name.startswith("sample") and not (
+        config.data.path or config.data.train or config.data.val
+    ):
+        other = "data=race for RACE" if config.data.name == "sample_choice" else "data=squad for SQuAD v1.1"
         log.info(
             "This is the bundled sample: small, model-written, and no basis for a finding. Use %s.", other
         )
     folder = RunFolder(Plan.of(config))
-    if (metrics := folder.metrics) is not None:
+    metrics = folder.metrics
+    if metrics is None:
+        metrics = _fit(folder)
+    else:
         log.info("This run is already finished.")
-        print_scores(metrics, folder.path)
-        return metrics
+    if is_first_process():
+        print_scores(metrics)
+        if config.data.test:
+            print_scores(_test(folder, config.data.test), "test")
+        console.print(f"Run folder: {folder.path}", soft_wrap=True)
+    return metrics
 
+
+def _fit(folder: RunFolder) -> dict[str, float]:
     gc.disable()  # Loading libraries and data takes seconds, a good part of it in collecting nothing.
     try:
         from experiments.runs.fitting import Fitting
@@ -32,3 +51,25 @@ def train(config: TrainConfig) -> dict[str, float]:
     finally:
         gc.enable()
     return fitting.run()
+
+
+def _test(folder: RunFolder, file: str) -> dict[str, float]:
+    """The test file is no part of a run's identity, so one that is named later needs no new training."""
+    stored = split_folder(folder.path, "test", folder.plan.checksums["test"])
+    if stored.exists():
+        return read_metrics(stored)
+    from experiments.reader import load_reader
+    from experiments.runs.further_splits import precision_of, score_file
+    from experiments.runs.tracking import track
+
+    config = folder.plan.config
+    model = load_reader(
+        folder.path,
+        hook=config.mask._target_,
+        precision=precision_of(folder.path),
+        accelerator=config.trainer.accelerator,
+    )
+    metrics = score_file(folder.path, model, file, "test")
+    with track(folder.plan) as tracker:
+        tracker.summarise({f"test/{name}": value for name, value in metrics.items()})
+    return metrics

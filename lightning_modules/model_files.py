@@ -1,17 +1,23 @@
 """Finding a model's files, on the hub or on disk, without loading torch."""
 
 import json
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Self, get_type_hints
 
 from configs.errors import InputError
+from configs.schema.gaze import WITHHELD
 from configs.schema.train import TrainConfig
+from datamodules.files.records import read_json
 from datamodules.files.storage import check_format, checksum, write_text
+from datamodules.stored.runs import RECORD
 
 FORMAT = 2
 NAMES_IN_FORMAT_1 = {"encoder": "backbone", "guidance": "mask"}
 MANIFEST, TASK_WEIGHTS, LEXICAL_WEIGHTS = "gazetune.json", "task.safetensors", "lexical.safetensors"
+CLUES = "oracle.json"
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class ModelFiles:
         for candidate in (folder / "model", folder):
             if (candidate / "config.json").is_file():
                 return cls(str(candidate), None)
-        if (folder / "run.json").exists():
+        if (folder / RECORD).exists():
             raise InputError(
                 f"The run in {name} has saved no model. It is unfinished, or was made with fit=false."
             )
@@ -41,22 +47,88 @@ class ModelFiles:
         return self.revision or checksum(Path(self.name))
 
     def stored_config(self) -> TrainConfig | None:
-        """The settings that a gazetune model was trained with; None for any other model."""
-        path = Path(self.name) / MANIFEST
-        if self.revision or not path.exists():
+        """The settings that a gazetune model was trained with; None for any other model.
+
+        The gaze predictors are those in the model's folder. Eye-tracking files are found through the run
+        folder around it, and are `WITHHELD` for a model that was shared alone.
+        """
+        folder = Path(self.name)
+        if self.revision or not (folder / MANIFEST).exists():
             return None
-        try:
-            stored = json.loads(path.read_bytes())
-            check_format(stored["format"], FORMAT, path)
-            return _restore(TrainConfig, stored["config"])
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged ({error!r}). Restore it from a copy.") from error
+        with _reading_manifest(folder) as manifest:
+            values = manifest["config"]
+            gaze = values["gaze"]
+            gaze["weights"] = str(folder / LEXICAL_WEIGHTS)
+            gaze["checkpoint"] = [str(folder / name) for name in gaze["checkpoint"]]
+            if WITHHELD in [*gaze["path"], gaze["text"]]:
+                gaze |= _gaze_files(folder)
+            return _restore(TrainConfig, values)
+
+    def check_weights(self) -> None:
+        """Refuse a gazetune model whose bytes have changed. Format 1 has no checksums."""
+        folder = Path(self.name)
+        if self.revision or not (folder / MANIFEST).exists():
+            return
+        with _reading_manifest(folder) as manifest:
+            for file in sorted(folder.glob("*.safetensors")):
+                saved = manifest.get("checksums", {}).get(file.name)
+                if saved and saved != checksum(file):
+                    raise InputError(f"{file} has changed since it was saved. Restore it from a copy.")
+
+    def clues(self) -> dict[str, Any]:
+        """What the model's oracle control learnt from the training questions."""
+        path = Path(self.name) / CLUES
+        return read_json(path) if path.exists() else {}
+
+
+@contextmanager
+def _reading_manifest(folder: Path) -> Iterator[dict[str, Any]]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+        check_format(manifest["format"], FORMAT, path)
+        yield manifest
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Restore it from a copy.") from error
+
+
+def _gaze_files(model: Path) -> dict[str, Any]:
+    """From the record of the run that holds the model, itself or among its snapshots."""
+    parent = model.absolute().parent
+    run = parent.parent if parent.name == "snapshots" else parent
+    return read_json(run / RECORD).get("gaze_files", {}) if (run / RECORD).exists() else {}
 
 
 def write_manifest(folder: Path, config: TrainConfig) -> None:
-    kept = "seed", "max_length", "data", "mask", "gaze", "predictor"
-    stored = {name: value for name, value in asdict(config).items() if name in kept}
-    write_text(folder / MANIFEST, json.dumps({"format": FORMAT, "config": stored}, indent=1))
+    """Describe the model in the folder. Models get shared, so it names no file outside the folder."""
+    gaze = replace(
+        config.gaze,
+        weights=LEXICAL_WEIGHTS,
+        checkpoint=[predictor_folder(index) for index in range(len(config.gaze.checkpoint))],
+        path=[WITHHELD] if config.gaze.path else [],
+        text=config.gaze.text and WITHHELD,
+    )
+    stored = {
+        "seed": config.seed,
+        "max_length": config.max_length,
+        "data": asdict(replace(config.data, path=None, train=None, val=None, test=None)),
+        "mask": asdict(config.mask),
+        "gaze": asdict(gaze),
+        "predictor": asdict(replace(config.predictor, pretrain=None)),
+    }
+    checksums = {file.name: checksum(file) for file in sorted(folder.glob("*.safetensors"))}
+    manifest = {"format": FORMAT, "config": stored, "checksums": checksums}
+    write_text(folder / MANIFEST, json.dumps(manifest, indent=1))
+
+
+def is_whole_model(folder: Path) -> bool:
+    """Whether a model that a run saved still has its weights and its descriptions."""
+    names = "config.json", MANIFEST, TASK_WEIGHTS, LEXICAL_WEIGHTS
+    return all((folder / name).exists() for name in names) and any(folder.glob("model*.safetensors"))
+
+
+def predictor_folder(index: int) -> str:
+    return f"gaze-predictor-{index}"
 
 
 def with_current_names[Weight](weights: dict[str, Weight]) -> dict[str, Weight]:

@@ -14,7 +14,7 @@ import torch
 import transformers
 
 from configs.errors import InputError
-from configs.schema.train import Task, TrainConfig
+from configs.schema.train import TrainConfig
 from datamodules.batching.input_formats import InputFormat
 from datamodules.batching.tokens import Tokenizer
 from lightning_modules.backbone.model_types import ModelType, model_type_of
@@ -23,15 +23,7 @@ from lightning_modules.hooks import BiasHook, check_options, check_output
 from lightning_modules.mask import Mask
 from lightning_modules.model_files import TASK_WEIGHTS, ModelFiles, with_current_names
 from lightning_modules.tasks.base import TaskModule
-from lightning_modules.tasks.choice import ChoiceModule
-from lightning_modules.tasks.gaze_prediction import GazeModule
-from lightning_modules.tasks.span import SpanModule
-
-MODULES: dict[Task, type[TaskModule]] = {
-    Task.span: SpanModule,
-    Task.choice: ChoiceModule,
-    Task.gaze: GazeModule,
-}
+from lightning_modules.tasks.table import task_named
 
 SPEED_UPS: list[str] = [
     "lightning_modules.cpu_kernels.install:install",
@@ -88,13 +80,13 @@ class Pretrained:
     def longest_input(self) -> int:
         return self.architecture.max_position_embeddings - self.model_type.first_position(self.architecture)
 
-    def input_format(self, config: TrainConfig, task: Task | None = None) -> InputFormat:
+    def input_format(self, config: TrainConfig, task: str | None = None) -> InputFormat:
         if config.max_length > self.longest_input:
             raise InputError(
                 f"max_length={config.max_length}: {self.files.name} takes {self.longest_input} at most."
             )
-        return MODULES[task or config.data.task].input_format(
-            self.tokenizer, config.max_length, config.data.overlap
+        return task_named(task or config.data.task).input_format(
+            self.tokenizer, config.max_length, config.data.overlap, config.data.classes
         )
 
     def module(self, config: TrainConfig, hook_class: type[BiasHook] | None = None) -> TaskModule:
@@ -104,7 +96,9 @@ class Pretrained:
         with _seeded(config.seed):
             model, trained = self._model_and_head(config)
             backbone = Backbone(model)
-            module = MODULES[config.data.task](backbone, Mask(config.mask, backbone.size, hook_class), config)
+            module = task_named(config.data.task)(
+                backbone, Mask(config.mask, backbone.size, hook_class), config
+            )
             if hook_class is not None and module.mask.hook is not None:
                 check_output(module.mask.hook, backbone.size)
         module.has_trained_head = any(name.startswith("head.") for name in trained)
@@ -162,11 +156,11 @@ class Pretrained:
                     safetensors.torch.load_file(Path(self.files.name) / TASK_WEIGHTS)
                 )
             same = {
-                "head": stored.data.task == config.data.task,
+                "head": (stored.data.task, stored.data.classes) == (config.data.task, config.data.classes),
                 "mask": stored.mask.name == config.mask.name,
             }
             trained = {name: weight for name, weight in weights.items() if same.get(name.partition(".")[0])}
-        elif config.data.task == Task.span and hasattr(model, "qa_outputs") and not missing:
+        elif config.data.task == "span" and hasattr(model, "qa_outputs") and not missing:
             trained = model.qa_outputs.state_dict(prefix="head.")
         return model.base_model, trained
 

@@ -28,11 +28,11 @@ class GazeChanges(GazeConfig):
         """A new source drops what described the run's files, and keeps how their gaze was treated."""
         given = {key: value for key, value in vars(self).items() if value not in (None, [], {})}
         if self.name == "auto":
-            del given["name"]
-        dropped: dict = {"checkpoint": []} if self.name == "lexical" else {}
-        if self.path or self.name not in ("auto", "measured"):
-            dropped |= {"path": [], "columns": {}, "condition": None, "text": None, "unit": None}
-        return replace(own, **dropped | given)
+            given["name"] = own.name
+        if self.name == "lexical":
+            given["checkpoint"] = []
+        has_new_source = self.path or self.name not in ("auto", "measured")
+        return replace(own.without_files() if has_new_source else own, **given)
 
 
 @dataclass(kw_only=True)
@@ -44,11 +44,12 @@ class AnswerConfig:
     passage: str | None = None
     """In place of a file: the text to answer from."""
     question: str | None = None
-    """The question about that text."""
+    """The question about that text. A classifier takes none."""
     options: list[str] = field(default_factory=list)
     """Its options, for a multiple-choice run, as in `options=[red,green]`."""
     out: str | None = None
-    """A new JSON file for the answers, by question id. By default they are printed."""
+    """A file for the answers: .json by question id, or a table such as .csv, which also has their
+    probabilities. By default they are printed."""
     hook: str | None = None
     """For a run that was trained with a hook of one's own: that class, which is then imported."""
     gaze: GazeChanges = field(default_factory=GazeChanges)
@@ -56,6 +57,6 @@ class AnswerConfig:
     def __post_init__(self) -> None:
         typed = [bool(text and text.strip()) for text in (self.passage, self.question)]
         require(
-            not any(typed) if self.questions else all(typed),
-            "Give either questions=FILE, or both passage=TEXT and question=TEXT.",
+            not any(typed) if self.questions else typed[0],
+            "Give either questions=FILE, or passage=TEXT with its question=TEXT.",
         )

@@ -1,10 +1,14 @@
 """Where gaze comes from, and how a predictor of it is trained."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
+from typing import Self
 
 from configs.schema.checks import require, require_at_least
 from configs.schema.corpus import CorpusOptions
+
+WITHHELD = "<withheld>"
+"""Stands in a model folder for the path of an eye-tracking file, which could name a participant."""
 
 
 class Missing(StrEnum):
@@ -16,6 +20,12 @@ class Missing(StrEnum):
 class QuestionWords(StrEnum):
     predicted = auto()
     flat = auto()
+
+
+class ScoringGaze(StrEnum):
+    measured = auto()
+    predicted = auto()
+    none = auto()
 
 
 class Loss(StrEnum):
@@ -37,6 +47,8 @@ class GazeConfig(CorpusOptions):
     """What happens to a question whose passage has no measured gaze."""
     questions: QuestionWords = QuestionWords.predicted
     """Beside a measured passage, question words get predicted gaze, or all get the passage's mean."""
+    at_test: ScoringGaze | None = None
+    """The gaze that the model gets when it is scored. By default, the kind that it was trained with."""
 
     def __post_init__(self) -> None:
         if self.name == "auto" and (self.path or self.checkpoint):
@@ -44,6 +56,10 @@ class GazeConfig(CorpusOptions):
         require(self.name != "roberta" or bool(self.checkpoint), "gaze=roberta needs gaze.checkpoint=RUN.")
         require(self.name == "measured" or not self.path, f"gaze.path needs gaze=measured, not {self.name}.")
         require(self.name != "lexical" or not self.checkpoint, "gaze.checkpoint needs gaze=roberta.")
+
+    def without_files(self) -> Self:
+        """For another source: what described these files is dropped, and how gaze is treated is kept."""
+        return replace(self, name="auto", path=[], columns={}, condition=None, text=None, unit=None)
 
 
 @dataclass(kw_only=True)

@@ -26,6 +26,7 @@ class Control(StrEnum):
     shuffled = auto()
     frequency = auto()
     length = auto()
+    oracle = auto()
 
 
 class Measure(StrEnum):
@@ -54,7 +55,8 @@ class MaskConfig:
     heads: list[int] | None = None
     """The heads of those layers that take part. All by default."""
     control: Control = Control.none
-    """Keep the values and give them to other words of the passage: at random, by rarity or by length."""
+    """Keep the values and give them to other words of the passage: at random, by rarity or by length.
+    `oracle` gives the largest to the words that give the answer away."""
     auxiliary: float = 0.0
     """The weight of a loss that pulls the chosen heads' CLS attention toward gaze."""
     lr: float = 1e-2

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from configs.schema.checks import require, require_at_least
-from configs.schema.data import DataConfig, Task
+from configs.schema.data import DataConfig
 from configs.schema.execution import LoggerConfig, SweepConfig, TrainerConfig
-from configs.schema.gaze import GazeConfig, Missing, PredictorConfig, QuestionWords
+from configs.schema.gaze import GazeConfig, Missing, PredictorConfig, QuestionWords, ScoringGaze
 from configs.schema.mask import Control, Formula, MaskConfig, Measure, Shape
 
 __all__ = [
@@ -16,8 +16,8 @@ __all__ = [
     "Measure",
     "Missing",
     "QuestionWords",
+    "ScoringGaze",
     "Shape",
-    "Task",
     "TrainConfig",
 ]
 
@@ -96,12 +96,16 @@ class TrainConfig:
         require_at_least(1, "", self, "batch_size")
         require_at_least(16, "", self, "max_length")
         require(
-            self.data.task != Task.gaze or not self.mask.uses_gaze, "A gaze predictor takes only mask=none."
+            not self.data.predicts_gaze or not self.mask.uses_gaze, "A gaze predictor takes only mask=none."
         )
         if not self.mask.uses_gaze:  # So that a grid over mask options holds one baseline, not many.
             self.mask = MaskConfig()
         if self.gaze.name == "auto":
             self.gaze.name = "measured" if self.data.name == "gaze_qa" else "lexical"
+        if self.data.label and self.fit and not (self.data.val or self.data.folds):
+            self.data.folds = 5  # A lone table has no split of its own, so its first fold is scored.
+        require(self.fit or not self.data.test, "With fit=false, give the file to score as data.val.")
+        self._check_gaze_at_test()
         if self.gaze.name == "measured" and not self.gaze.path:
             require(
                 self.data.name == "gaze_qa",
@@ -113,3 +117,14 @@ class TrainConfig:
                 "Predict it with gaze=lexical, or use a TRT mask: "
                 "standard_trt, weakened_trt or augmented_trt.",
             )
+
+    def _check_gaze_at_test(self) -> None:
+        gaze = self.gaze
+        if gaze.at_test == (ScoringGaze.measured if gaze.name == "measured" else ScoringGaze.predicted):
+            gaze.at_test = None  # Naming the default makes no new run.
+        require(gaze.at_test != ScoringGaze.measured, "gaze.at_test=measured needs gaze=measured.")
+        require(
+            gaze.at_test != ScoringGaze.predicted or self.mask.formula != Formula.released,
+            "mask.formula=released depends on the unit, and predicted gaze is not in the unit of measured "
+            "gaze. Use another formula, or gaze.at_test=none.",
+        )

@@ -29,7 +29,7 @@ class Dataset:
     """All that `chosen` indexes. A training split does without them."""
     gaze: WordGaze | None = None
     dropped: dict[str, str] = field(default_factory=dict)
-    """Why questions were left out for lack of gaze, by id."""
+    """Why questions were left out, by id."""
 
     def __len__(self) -> int:
         return len(self.chosen)

@@ -13,9 +13,8 @@ from configs.errors import InputError
 from datamodules.batching.dataset import Dataset
 from datamodules.batching.input_formats import InputFormat
 from datamodules.batching.inputs import Inputs
-from datamodules.corpora.qa import Source
 from datamodules.corpora.qa.sources import SAMPLE
-from datamodules.corpora.questions import Question, QuestionSet
+from datamodules.corpora.questions import Question, QuestionSet, QuestionSource
 from datamodules.corpora.same_passage import passage_key
 from datamodules.files.cache import Arrays, cached, from_array, to_array
 from datamodules.gaze.source import GazeSource, WordGaze
@@ -29,7 +28,7 @@ class Preparation:
     gaze: GazeSource | None = None
 
     def split(
-        self, name: str, source: Source, content: str, limit: int | None, *, keep_questions: bool
+        self, name: str, source: QuestionSource, content: str, limit: int | None, *, keep_questions: bool
     ) -> Dataset:
         """The questions of `source` that are in the task's format. `content` is its checksum."""
 
@@ -39,7 +38,7 @@ class Preparation:
             found = source.read()
             fitting = [question for question in found.questions if self.input_format.accepts(question)]
             if not fitting:
-                other = "data=squad" if self.input_format.inputs_compete else "data=race"
+                other = "data=race" if found.questions[0].options else "data=squad"
                 raise InputError(
                     f"{source.path} holds only questions of the other task. Use it with {other}."
                 )
@@ -53,6 +52,7 @@ class Preparation:
             input_format.tokenizer.checksum,
             input_format.max_length,
             input_format.overlap,
+            input_format.classes,
             keep_questions,
         ]
         arrays = cached([key, shape], lambda: self._tokenize(read(), keep_questions))
@@ -73,12 +73,12 @@ class Preparation:
             "passage_keys": _passage_keys(found.questions),
             "questions": to_array([asdict(question) for question in found.questions if keep_questions]),
             "repairs": to_array(+input_format.repairs),
+            "dropped": to_array(found.dropped),
         }
 
     def _gaze(self, source: GazeSource, found: QuestionSet) -> Arrays:
-        gaze, report = source.attach(
-            found, [self.input_format.prompts(question) for question in found.questions]
-        )
+        prompts = [self.input_format.prompts(question) for question in found.questions]
+        gaze, report = source.attach(found, prompts, self.input_format.clues)
         return gaze._asdict() | {"report": to_array(report)}
 
     def _assemble(
@@ -89,11 +89,12 @@ class Preparation:
         get_gaze: Callable[[GazeSource], Arrays],
     ) -> Dataset:
         notes = [f"{count:,} {repair}" for repair, count in from_array(arrays["repairs"]).items()]
-        chosen, gaze, dropped = np.arange(len(arrays["passage_keys"])), None, {}
+        chosen, gaze, dropped = np.arange(len(arrays["passage_keys"])), None, from_array(arrays["dropped"])
         if self.gaze is not None and self.gaze.matters:
             stored = get_gaze(self.gaze)
-            gaze_notes, dropped = from_array(stored.pop("report"))
+            gaze_notes, without_gaze = from_array(stored.pop("report"))
             notes += gaze_notes
+            dropped |= without_gaze
             gaze = WordGaze(**stored)
             chosen = np.flatnonzero(gaze.kept)
         for note in notes:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,8 @@ class Question:
     level: str = ""
     evidence: tuple[Span, ...] = ()
     """The characters of the passage that decide the answer, where the data marks them."""
+    category: str = ""
+    """The class of a passage that is to be classified; empty where it is unknown."""
 
     @classmethod
     def from_dict(cls, fields: dict) -> Self:
@@ -74,3 +77,15 @@ class QuestionSet:
     """By question id, where the data set has its own gaze: passage in ms, question in CMCL units."""
     dropped: dict[str, str] = field(default_factory=dict)
     """Why each question that cannot be used was left out, by its id."""
+
+
+class QuestionSource(Protocol):
+    """Questions on disk that have not been read yet."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def checksum(self) -> str:
+        """Names the content, without parsing it."""
+
+    def read(self) -> QuestionSet: ...

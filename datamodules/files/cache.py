@@ -16,7 +16,7 @@ from datamodules.files.storage import atomic, cache_folder, digest
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 3
 """Raise it when the same settings start to give other arrays."""
 
 Arrays = dict[str, NDArray]
@@ -24,7 +24,7 @@ Arrays = dict[str, NDArray]
 
 def cached(key: object, prepare: Callable[[], Arrays]) -> Arrays:
     """What `prepare` gives, computed by only one of any processes that ask at once."""
-    path = cache_folder() / "prepared" / f"{digest(VERSION, key)[:32]}.npz"
+    path = _path(key)
     try:
         lock = FileLock(path.with_suffix(".lock")).acquire()
     except OSError as error:
@@ -32,12 +32,21 @@ def cached(key: object, prepare: Callable[[], Arrays]) -> Arrays:
             f"Could not write to {path.parent}: {error.strerror}. Set GAZETUNE_CACHE to another folder."
         ) from error
     with lock:
-        if path.exists() and (arrays := _load(path)) is not None:
+        arrays = _load(path) if path.exists() else None
+        if arrays is not None:
             return arrays
         arrays = prepare()
         with atomic(path) as scratch:
             np.savez(scratch, allow_pickle=False, names=to_array(list(arrays)), **arrays)
         return arrays
+
+
+def is_cached(key: object) -> bool:
+    return _path(key).exists()
+
+
+def _path(key: object) -> Path:
+    return cache_folder() / "prepared" / f"{digest(VERSION, key)[:32]}.npz"
 
 
 def _load(path: Path) -> Arrays | None:

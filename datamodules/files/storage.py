@@ -57,6 +57,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
 def checksum(path: Path) -> str:
     """The SHA-256 of a file, or of the names and contents of a folder's files."""
     if path.is_dir():

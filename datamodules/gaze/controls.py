@@ -22,15 +22,17 @@ def rearrange(
     if control == Control.shuffled:
         return [values[_order(passage, seed)] for values, passage in zip(gaze, passages, strict=True)]
     words = [word for passage in passages for word in passage.words]
-    claims = (
-        -zipf_frequencies(words, language) if control == Control.frequency else np.array([*map(len, words)])
-    )
-    own_claims = np.split(claims, np.cumsum([*map(len, gaze)])[:-1])
-    # Ties fall at random, not by position or gaze.
-    return [
-        np.sort(values)[np.lexsort((_order(passage, 0), claim)).argsort()]
-        for values, passage, claim in zip(gaze, passages, own_claims, strict=True)
-    ]
+    if control == Control.frequency:
+        claims = -zipf_frequencies(words, language)
+    else:
+        claims = np.array([len(word) for word in words])
+    own_claims = np.split(claims, np.cumsum([len(values) for values in gaze])[:-1])
+    return list(map(by_claim, gaze, passages, own_claims, strict=True))
+
+
+def by_claim(values: Values, passage: Passage, claims: NDArray) -> Values:
+    """The largest value goes to the word with the largest claim, and so on. Ties fall at random."""
+    return np.sort(values)[np.lexsort((_order(passage, 0), claims)).argsort()]
 
 
 def _order(passage: Passage, seed: int) -> NDArray[np.int64]:

@@ -1,22 +1,35 @@
 """Giving each word of a passage and of its question a gaze value, measured or predicted."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from itertools import compress
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from configs.schema.train import Formula, GazeConfig, MaskConfig, Measure, Missing, QuestionWords
+from configs.schema.gaze import WITHHELD
+from configs.schema.train import (
+    Control,
+    Formula,
+    GazeConfig,
+    MaskConfig,
+    Measure,
+    Missing,
+    QuestionWords,
+    ScoringGaze,
+)
 from datamodules.corpora.eye_tracking import CMCL_MEASURES, corpus_checksum
 from datamodules.corpora.passages import Passage
-from datamodules.corpora.questions import QuestionSet
-from datamodules.gaze.controls import Values, rearrange
+from datamodules.corpora.questions import Question, QuestionSet
+from datamodules.gaze.controls import Values, by_claim, rearrange
 from datamodules.gaze.measured import MeasuredGaze
 
 SHOWN_DROPS = 10
+
+Clues = Callable[[Question, dict[str, Any]], NDArray]
 
 
 class Predictor(Protocol):
@@ -49,21 +62,31 @@ class GazeSource:
     mask: MaskConfig
     seed: int = 0
     language: str = "en"
+    scoring: bool = False
+    """Whether the gaze is for scoring the model, where `gaze.at_test` applies, and not for training it."""
+    clues: dict[str, Any] = field(default_factory=dict)
+    """What the oracle control has learnt from the training questions."""
 
     @property
     def measure(self) -> Measure | None:
+        """None where no values are needed. A model that gaze only taught through its loss answers without."""
+        if self.scoring and (not self.mask.biases or self.config.at_test == ScoringGaze.none):
+            return None
         return self.mask.measure
 
     @property
     def matters(self) -> bool:
         """A run without a mask must still drop the same questions as the runs that it is compared with."""
-        return self.measure is not None or (
-            self.config.name == "measured" and self.config.missing == Missing.drop
-        )
+        return self.measure is not None or self._drops
 
     @cached_property
     def content(self) -> list[str]:
         """The checksums of what the gaze comes from."""
+        if WITHHELD in self.config.path:
+            raise InputError(
+                "This model was trained with eye-tracking files that its folder does not name. "
+                "Give gaze.path=FILE, or predict gaze with gaze=lexical."
+            )
         corpus = [corpus_checksum(self.config.path, self.config)] if self.config.path else []
         return [self.predictor.checksum, *corpus]
 
@@ -71,8 +94,17 @@ class GazeSource:
     def key(self) -> list[object]:
         """Everything that `attach` depends on, but for the questions."""
         seed = self.seed if self.mask.control == "shuffled" else None
-        options = asdict(self.config)
-        return [self.content, options, self.measure, self.mask.control, seed, self.language, self._rescales]
+        values = [self.measure, self._gives_measured, self._rescales, self.mask.control, self.clues, seed]
+        return [self.content, asdict(self.config), self.language, *values]
+
+    @property
+    def _drops(self) -> bool:
+        return self.config.name == "measured" and self.config.missing == Missing.drop
+
+    @property
+    def _gives_measured(self) -> bool:
+        withheld = self.scoring and self.config.at_test == ScoringGaze.predicted
+        return self.config.name == "measured" and not withheld
 
     @property
     def _rescales(self) -> bool:
@@ -82,43 +114,59 @@ class GazeSource:
     def _measured(self) -> MeasuredGaze:
         return MeasuredGaze(self.config, self.measure)
 
-    def attach(self, found: QuestionSet, prompts: Sequence[Sequence[str]]) -> tuple[WordGaze, Report]:
-        """The gaze for each question's passage and `prompts`."""
+    def attach(
+        self, found: QuestionSet, prompts: Sequence[Sequence[str]], clues: Clues
+    ) -> tuple[WordGaze, Report]:
+        """The gaze for each question's passage and `prompts`. `clues` serves the oracle control."""
         questions = found.questions
-        measured, lacking, notes = (
-            self._measured.of(found) if self.config.name == "measured" else ({}, {}, [])
-        )
-        dropped = lacking if self.config.missing == Missing.drop else {}
-        report = Report(notes + self._account_for(lacking, len(questions)), dropped)
-        kept = np.array([question.id not in dropped for question in questions])
+        measured, report = self._measured_gaze(found)
+        kept = np.array([question.id not in report.dropped for question in questions])
         if self.measure is None:
-            return WordGaze(
-                np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0, np.int64), kept
-            ), report
+            nothing = np.zeros(0, np.int64)
+            return WordGaze(np.zeros(0, np.float32), nothing, nothing, kept), report
 
-        # Measured gaze belongs to a question; predicted gaze is shared by all questions on a passage.
-        used = [(q, texts) for q, texts, keep in zip(questions, prompts, kept, strict=True) if keep]
-        owners = {q.id if q.id in measured else q.passage: q.passage for q, _ in used}
-        predicted = iter(
-            self._predict([passage for owner, passage in owners.items() if owner not in measured])
-        )
-        passage_gaze = [measured[owner] if isinstance(owner, str) else next(predicted) for owner in owners]
-        passage_gaze = rearrange(
-            passage_gaze, list(owners.values()), self.mask.control, self.seed, self.language
-        )
-        prompt_gaze = self._prompt_gaze(
-            found, measured, [(q.id, q.text, text) for q, texts in used for text in texts]
-        )
-
-        blocks = [np.zeros(0, np.float32), *passage_gaze, *prompt_gaze]
+        used = list(compress(questions, kept))
+        passage_gaze, places = self._passage_gaze(used, measured, clues)
+        texts = []
+        for question, own in zip(used, compress(prompts, kept), strict=True):
+            texts += [(question.id, question.text, text) for text in own]
+        blocks = [np.zeros(0, np.float32), *passage_gaze, *self._prompt_gaze(found, measured, texts)]
         starts = np.cumsum([len(block) for block in blocks])[:-1]
-        start_of = dict(zip(owners, starts, strict=False))
-        passage_starts = np.array(
-            [start_of.get(q.id if q.id in measured else q.passage, 0) for q in questions]
-        )
+        passage_starts = np.zeros(len(questions), np.int64)
+        passage_starts[kept] = starts[places]
         prompt_starts = np.zeros(sum(map(len, prompts)), np.int64)
-        prompt_starts[np.repeat(kept, [len(texts) for texts in prompts])] = starts[len(owners) :]
+        prompt_starts[np.repeat(kept, [len(own) for own in prompts])] = starts[len(passage_gaze) :]
         return WordGaze(np.concatenate(blocks, dtype=np.float32), passage_starts, prompt_starts, kept), report
+
+    def _measured_gaze(self, found: QuestionSet) -> tuple[dict[str, Values], Report]:
+        """By question id, for those questions that get measured gaze."""
+        if not self._gives_measured and not self._drops:
+            return {}, Report([], {})
+        measured, lacking, notes = self._measured.of(found)
+        notes = notes + self._account_for(lacking, len(found.questions))
+        return measured if self._gives_measured else {}, Report(notes, lacking if self._drops else {})
+
+    def _passage_gaze(
+        self, questions: Sequence[Question], measured: dict[str, Values], clues: Clues
+    ) -> tuple[list[Values], list[int]]:
+        """The distinct blocks of gaze, and the index of each question's.
+
+        Measured gaze belongs to a question; predicted gaze is shared by all questions on a passage.
+        """
+        own = [question for question in questions if question.id in measured]
+        shared = list(dict.fromkeys(q.passage for q in questions if q.id not in measured))
+        gaze = [measured[question.id] for question in own] + self._predict(shared)
+        owners: list[str | Passage] = [*(question.id for question in own), *shared]
+        index = {owner: place for place, owner in enumerate(owners)}
+        places = [index[q.id if q.id in measured else q.passage] for q in questions]
+        if self.mask.control == Control.oracle:
+            gaze = [
+                by_claim(gaze[place], question.passage, clues(question, self.clues))
+                for place, question in zip(places, questions, strict=True)
+            ]
+            return gaze, list(range(len(questions)))
+        passages = [question.passage for question in own] + shared
+        return rearrange(gaze, passages, self.mask.control, self.seed, self.language), places
 
     def _prompt_gaze(
         self, found: QuestionSet, measured: dict[str, Values], prompts: Sequence[tuple[str, str, str]]
@@ -145,8 +193,8 @@ class GazeSource:
         return gaze
 
     def _predict(self, texts: Sequence[Passage]) -> list[Values]:
-        if not texts:
-            return []
+        if not any(text.text for text in texts):  # A classified text has an empty prompt.
+            return [np.zeros(0, np.float32)] * len(texts)
         if self.measure not in CMCL_MEASURES:
             raise InputError(f"{self.measure} cannot be predicted; only {', '.join(CMCL_MEASURES)} can.")
         words = [text.words for text in texts]

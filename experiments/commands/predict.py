@@ -7,8 +7,8 @@ from datamodules.corpora.eye_tracking import predicted_table, write_word_table
 from datamodules.corpora.plain_text import read_passages
 from datamodules.files.outputs import check_outputs
 from datamodules.files.tables import check_table_name
-from experiments.gaze_sources import GazePredictor
 from experiments.terminal.console import console
+from lightning_modules.predictors.ensemble import GazePredictor
 
 
 def run(config: PredictConfig) -> None:

@@ -1,33 +1,118 @@
-"""Finding the data files that a run reads, by role: validation, and as needed train, pretrain and probe."""
+"""Finding the data files that a run reads, by role.
 
+The roles are validation and train, or with folds one pool of both; and as needed test, probe and pretrain.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from configs.errors import InputError
+from configs.schema.data import DataConfig
 from configs.schema.train import TrainConfig
-from datamodules.corpora.qa import Source, file_source, locate
+from datamodules.corpora.labelled_texts import LabelledTexts, plain_label
+from datamodules.corpora.qa import file_source, locate
+from datamodules.corpora.questions import QuestionSet, QuestionSource
+from datamodules.files.storage import digest
 
 CMCL_FILES = {"train": "train.csv", "validation": "valid.csv", "pretrain": "provo.csv"}
+MOST_CLASSES = 1000
 
 
-def question_files(config: TrainConfig) -> dict[str, Source]:
+@dataclass(frozen=True)
+class Pool:
+    """The training and validation questions as one set, for folds."""
+
+    train: QuestionSource
+    validation: QuestionSource
+
+    @property
+    def path(self) -> Path:
+        return self.train.path
+
+    def checksum(self) -> str:
+        return digest(self.train.checksum(), self.validation.checksum())
+
+    def read(self) -> QuestionSet:
+        first, second = self.train.read(), self.validation.read()
+        questions = first.questions + second.questions
+        id, uses = Counter(question.id for question in questions).most_common(1)[0]
+        if uses > 1:
+            raise InputError(
+                f"data.folds pools {self.train.path} and {self.validation.path}, but both use the id {id}. "
+                "Give each question its own, or give one file as data.train alone."
+            )
+        return replace(
+            first,
+            questions=questions,
+            repairs=first.repairs + second.repairs,
+            trt=first.trt | second.trt,
+            dropped=first.dropped | second.dropped,
+        )
+
+
+def source_of(file: str, data: DataConfig) -> QuestionSource:
+    """One file of the kind that a run with these settings reads."""
+    return LabelledTexts(Path(file).expanduser(), data.label) if data.label else file_source(Path(file))
+
+
+def question_files(config: TrainConfig) -> dict[str, QuestionSource]:
+    data = config.data
+    sources = _tables(config) if data.label else _splits(config)
+    if data.folds:
+        parts = list(sources.values())
+        sources = {"pool": Pool(sources["train"], sources["validation"]) if len(parts) > 1 else parts[0]}
+    for role, file in {"test": data.test, "probe": config.snapshots.questions}.items():
+        if file:
+            sources[role] = source_of(file, data)
+    return sources
+
+
+def _splits(config: TrainConfig) -> dict[str, QuestionSource]:
     data = config.data
     path = Path(data.path) if data.path else None
 
-    def find(split: str, file: str | None) -> Source:
-        return file_source(Path(file)) if file else locate(data.name, split, path=path, level=data.level)
+    def find(split: str, file: str | None) -> QuestionSource:
+        return source_of(file, data) if file else locate(data.name, split, path=path, level=data.level)
 
+    if data.folds and data.train and not data.val:
+        return {"train": find("train", data.train)}
     if data.name.startswith("sample") and config.fit and bool(data.train) != bool(data.val) and path is None:
         raise InputError(
-            "Give both data.train and data.val, or name with data= the data set that has the other."
+            "Give both data.train and data.val, or name with data= the data set that has the other. "
+            "To split one file by passage, give data.train=FILE data.folds=5."
         )
     if data.level != "all" and data.val and (data.train or not config.fit):
         raise InputError(f"data.level={data.level} does not apply to data.train and data.val. Leave it out.")
     sources = {"validation": find(data.split, data.val)}
-    if config.fit:
+    if config.fit or data.folds:
         sources["train"] = find("train", data.train)
-    if config.snapshots.questions:
-        sources["probe"] = file_source(Path(config.snapshots.questions))
     return sources
+
+
+def _tables(config: TrainConfig) -> dict[str, QuestionSource]:
+    data = config.data
+    table = data.train or data.path
+    files = {"train": table, "validation": data.val}
+    if not config.fit and not data.folds:
+        files = {"validation": data.val or table}
+    if not next(iter(files.values())):
+        raise InputError("Give data.path=FILE: a table with the columns id, text and a label.")
+    return {role: source_of(file, data) for role, file in files.items() if file}
+
+
+def classes_in(sources: dict[str, QuestionSource], data: DataConfig) -> list[str]:
+    """The labels that a classifier chooses from."""
+    classes = list(map(plain_label, data.classes))
+    if not classes:
+        tables = [sources[role].read() for role in sources.keys() - {"test", "probe"}]
+        classes = sorted({text.category for table in tables for text in table.questions})
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"The column {data.label} holds {len(classes):,} different labels, and a classifier takes 2 to "
+            f"{MOST_CLASSES:,}. Name the right column with data.label=COLUMN."
+        )
+    return classes
 
 
 def gaze_corpora(config: TrainConfig) -> dict[str, Path]:

@@ -9,32 +9,30 @@ from pathlib import Path
 import lightning as L
 import numpy as np
 import pandas as pd
-import safetensors
+import torch
 
-from callbacks.checkpoints import AtomicCheckpointIO, Checkpoints
+from callbacks.checkpoints import Checkpoints
 from callbacks.collapse import CollapseWarning
 from callbacks.history import History
 from callbacks.progress import Progress
 from callbacks.scoring import LostValidation
 from callbacks.snapshots import AttentionSnapshots, snapshot_steps
 from configs.errors import InputError
-from configs.schema.corpus import TimeUnit
 from datamodules.batching.module import ReadingData
-from datamodules.batching.sentences import Sentences
-from datamodules.files.storage import atomic
+from datamodules.files.storage import write_json
 from datamodules.files.tables import write_table
-from experiments.gaze_sources import store_gaze
-from experiments.memory import if_out_of_memory
 from experiments.own_code import hook_class
 from experiments.runs import outcome
 from experiments.runs.datasets import prepare
 from experiments.runs.folder import RunFolder
+from experiments.runs.model_folder import save_model
 from experiments.runs.tracking import Tracker, track
-from experiments.terminal.console import print_scores, quieten_libraries
+from experiments.runs.trainer import new_trainer
+from experiments.terminal.console import quieten_libraries
 from lightning_modules import hardware
-from lightning_modules.model_files import ModelFiles, write_manifest
+from lightning_modules.inference import if_out_of_memory
+from lightning_modules.model_files import ModelFiles
 from lightning_modules.pretrained import Pretrained
-from lightning_modules.tasks.gaze_prediction import GazeModule
 
 log = logging.getLogger(__name__)
 
@@ -52,23 +50,28 @@ class Fitting:
         self.folder, self.plan, self.config = folder, folder.plan, folder.plan.config
         config = self.config
         self.device = hardware.choose_device(config.trainer.accelerator)
-        self.precision = hardware.resolve_precision(config.trainer.precision, self.device)
+        self.precision = hardware.resolve_precision(folder.precision, self.device)
+        own_device = new_trainer(config.trainer, self.precision).strategy.root_device
+        if own_device.type == "cuda":  # A gaze predictor runs before Lightning has placed this process.
+            torch.cuda.set_device(own_device)
         # A run that was stopped after saving its model has only its scoring left.
         self.trained = folder.model.exists()
-        self.pretrained = Pretrained(ModelFiles.find(str(folder.model)) if self.trained else self.plan.model)
+        files = ModelFiles.find(str(folder.model)) if self.trained else self.plan.model
+        files.check_weights()
+        self.pretrained = Pretrained(files)
         hook = hook_class(config.mask._target_)
         self.datasets = prepare(self.plan, self.pretrained.input_format(config))
         model = replace(config.model, random_weights=config.model.random_weights and not self.trained)
         self.module = self.pretrained.module(replace(config, model=model), hook)
         self.module.compute_dtype = hardware.DTYPES[self.precision]
-        if isinstance(self.module, GazeModule) and not self.module.has_trained_head:
-            sentences = self.datasets.train or self.datasets.validation
-            assert isinstance(sentences, Sentences)
-            self.module.head.calibrate(sentences)
+        if not self.module.has_trained_head:
+            self.module.prepare_new_head(self.datasets.train or self.datasets.validation)
         self.history = History(config.trainer.log_every_n_steps)
+        self.checkpoints = Checkpoints(folder.checkpoint, config.checkpoint_minutes, self.history.every)
 
     def run(self) -> dict[str, float]:
-        trainer, data = self._trainer(), self._data()
+        trainer = new_trainer(self.config.trainer, self.precision, self.datasets.steps, self._callbacks())
+        data = self._data()
         with ExitStack() as stack:
             tracker = Tracker()
             if trainer.is_global_zero:
@@ -86,9 +89,7 @@ class Fitting:
             if not trainer.is_global_zero:
                 return self.module.evaluation.metrics
             self.folder.checkpoint.unlink(missing_ok=True)
-            metrics = outcome.store(self.folder, self.module, self.datasets, tracker)
-        print_scores(metrics, self.folder.path)
-        return metrics
+            return outcome.store(self.folder.path, self.module, self.datasets, tracker)
 
     def _fit(self, trainer: L.Trainer, data: ReadingData) -> None:
         checkpoint = self.folder.checkpoint if self.folder.checkpoint.exists() else None
@@ -105,17 +106,11 @@ class Fitting:
             log.info(
                 "Training loss: %.3f at step 1, %.3f at the end.", losses[1], losses[trainer.global_step]
             )
+        self.checkpoints.stop_if_asked(trainer)
 
     def _save_model(self, path: Path) -> None:
-        with atomic(path) as scratch:
-            try:
-                self.pretrained.save(self.module, scratch)
-            except safetensors.SafetensorError as error:  # Its way of reporting a full disk.
-                raise OSError(str(error)) from error
-            gaze = store_gaze(self.config.gaze, scratch)
-            if isinstance(self.datasets.train, Sentences):
-                gaze.unit = TimeUnit(self.datasets.train.unit)
-            write_manifest(scratch, replace(self.config, gaze=gaze))
+        config = self.module.config_to_store(self.config, self.datasets.train)
+        save_model(path, self.pretrained, self.module, config, self.datasets.clues)
 
     def _introduce(self, trainer: L.Trainer) -> None:
         config, train, validation = self.config, self.datasets.train, self.datasets.validation
@@ -123,20 +118,24 @@ class Fitting:
             raise InputError(
                 f"batch_size={config.batch_size} is global, and too small for {trainer.world_size} devices."
             )
-        unit = "sentences" if isinstance(validation, Sentences) else "questions"
+        unit = validation.input_format.unit
         work = f"{self.datasets.steps:,} steps on {len(train):,} {unit}, then " if train else ""
         where = f"{self.device.type} x {trainer.world_size}, {self.precision}"
         log.info("%s: %sscoring %s %s (%s)", self.plan.model.name, work, f"{len(validation):,}", unit, where)
         if not config.fit and not self.module.has_trained_head:
             log.warning("This model has no trained head for the task, so its scores are those of guessing.")
         splits = {"train": train, "validation": validation}
-        if dropped := {name: split.dropped for name, split in splits.items() if split and split.dropped}:
-            self.folder.write_json("dropped.json", dropped)
+        dropped = {name: split.dropped for name, split in splits.items() if split and split.dropped}
+        if dropped:
+            write_json(self.folder.path / "dropped.json", dropped)
 
     def _report_bias(self, tracker: Tracker) -> None:
-        validation = self.datasets.validation
-        rows = np.concatenate([validation.rows(index) for index in validation.chosen[:16]])
-        if size := self.module.mask.bias_size(validation.batch(rows)):
+        dataset = self.datasets.validation
+        if dataset.gaze is None:  # It is scored without gaze.
+            dataset = self.datasets.train or dataset
+        rows = np.concatenate([dataset.rows(index) for index in dataset.chosen[:16]])
+        size = self.module.mask.bias_size(dataset.batch(rows))
+        if size:
             tracker.log({name: float(value) for name, value in size.items()}, 0)
             log.info(
                 "The %s bias, from %s gaze, spans %.3g logits in an input (standard deviation %.3g).",
@@ -150,41 +149,13 @@ class Fitting:
         )
         return ReadingData(self.datasets.stages, self.datasets.validation, self.config, *budgets)
 
-    def _trainer(self) -> L.Trainer:
-        options = self.config.trainer
-        try:
-            return L.Trainer(
-                accelerator=self.device.type,
-                strategy=options.strategy,
-                devices=options.devices.strip("[]") + "," * options.devices.startswith("["),
-                num_nodes=options.num_nodes,
-                precision=self.precision,  # type: ignore[arg-type]
-                deterministic=options.deterministic,
-                max_steps=self.datasets.steps or -1,
-                max_epochs=1,  # The loader yields all the steps, over however many passes through the data.
-                val_check_interval=options.val_check_interval,
-                check_val_every_n_epoch=None if options.val_check_interval else 1,
-                limit_val_batches=1.0 if options.val_check_interval else 0,
-                num_sanity_val_steps=0,
-                inference_mode=False,  # Tensors that validation caches may be used again in training.
-                use_distributed_sampler=False,
-                callbacks=self._callbacks(),
-                plugins=[AtomicCheckpointIO()],
-                default_root_dir=self.folder.path,
-                logger=False,
-                enable_checkpointing=False,
-                enable_progress_bar=False,
-                enable_model_summary=False,
-            )
-        except (ValueError, TypeError, L.fabric.utilities.exceptions.MisconfigurationException) as error:
-            raise InputError(f"The trainer's devices or strategy cannot be used: {error}") from error
-
     def _callbacks(self) -> list[L.Callback]:
         config, datasets, history = self.config, self.datasets, self.history
         callbacks: list[L.Callback] = [history, LostValidation(history, config.trainer.val_check_interval)]
         if config.trainer.enable_progress_bar:
             callbacks.append(Progress(history))
-        if (train := datasets.train) and train.input_format.inputs_compete:
+        train = datasets.train
+        if train and train.input_format.inputs_compete:
             options = np.bincount(train.inputs.windows["question"])[train.chosen]
             callbacks.append(CollapseWarning(history, float(np.log(options).mean()), config.warmup))
         if datasets.probe is not None:
@@ -197,4 +168,4 @@ class Fitting:
                 save_model=self._save_model if config.snapshots.weights else None,
             )
             callbacks.append(snapshots)
-        return [*callbacks, Checkpoints(self.folder.checkpoint, config.checkpoint_minutes, history.every)]
+        return [*callbacks, self.checkpoints]

@@ -1,6 +1,7 @@
 """A run's folder: who may write it, and what it holds."""
 
 import json
+import logging
 import platform
 import shutil
 from collections.abc import Iterator
@@ -14,10 +15,22 @@ import yaml
 from filelock import FileLock, Timeout
 
 from configs.errors import InputError
-from datamodules.files.records import read_json
-from datamodules.files.storage import write_text
-from datamodules.stored.runs import FORMAT, METRICS, RECORD, read_record
+from datamodules.files.records import read_json, read_parquet
+from datamodules.files.storage import write_json, write_text
+from datamodules.stored.runs import (
+    FORMAT,
+    METRICS,
+    PREDICTIONS,
+    RECORD,
+    SCORES,
+    read_metrics,
+    read_record,
+    split_folder,
+)
 from experiments.runs.plan import Plan
+from lightning_modules.model_files import is_whole_model
+
+log = logging.getLogger(__name__)
 
 LIBRARIES = {
     "gazetune",
@@ -68,8 +81,36 @@ class RunFolder:
 
     @property
     def metrics(self) -> dict[str, float] | None:
-        """Written last, so only a finished run has them."""
-        return read_json(self.path / METRICS) if (self.path / METRICS).exists() else None
+        """The validation scores, or None while training or scoring is still to be done."""
+        if not (self.path / METRICS).exists():  # It is written last.
+            return None
+        if self.plan.config.fit and not is_whole_model(self.model):
+            raise InputError(
+                f"The run in {self.path} was finished, but has lost its model or a part of it. "
+                "Restore model/ from a copy, or delete the run's folder to train it again."
+            )
+        try:
+            metrics = read_metrics(self.path)
+            if "questions" in metrics:
+                read_parquet(self.path / SCORES)
+            read_json(self.path / PREDICTIONS)
+        except InputError:
+            log.warning("The run in %s has lost some of its scores, so it needs scoring again.", self.path)
+            return None
+        return metrics
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether repeating the command would leave nothing to do."""
+        test = self.plan.checksums.get("test")
+        return self.metrics is not None and (not test or split_folder(self.path, "test", test).exists())
+
+    @property
+    def precision(self) -> str:
+        """That of the run's earlier part, so that `auto` stays the same when it resumes on other hardware."""
+        begun = self.checkpoint.exists() or self.model.exists()
+        earlier = read_record(self.path / RECORD).get("precision") if begun else None
+        return earlier or self.plan.config.trainer.precision
 
     @contextmanager
     def claim(self, **facts: Any) -> Iterator[None]:
@@ -92,11 +133,8 @@ class RunFolder:
         finally:
             lock.release()
 
-    def write_json(self, name: str, value: object) -> None:
-        write_text(self.path / name, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
-
     def _describe(self, facts: dict[str, Any]) -> None:
-        plan = self.plan
+        plan, gaze = self.plan, self.plan.config.gaze
         installed = {
             name: found.version for name in sorted(LIBRARIES) for found in metadata.distributions(name=name)
         }
@@ -106,8 +144,18 @@ class RunFolder:
             "settings": plan.settings,
             "model_revision": plan.model.revision,
             "checksums": plan.checksums | {"gaze": plan.gaze.content},
+            "gaze_files": {
+                "path": list(map(_absolute, gaze.path)),
+                "text": gaze.text and _absolute(gaze.text),
+            },
             "versions": {"python": platform.python_version()} | installed,
         }
-        self.write_json(RECORD, record | facts)
+        write_json(self.path / RECORD, record | facts)
         config = json.loads(json.dumps(asdict(plan.config)))  # Choices become plain strings.
         write_text(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+
+def _absolute(path: str) -> str:
+    """A corpus may also be given by name."""
+    file = Path(path).expanduser()
+    return str(file.resolve()) if file.exists() else path

@@ -1,26 +1,26 @@
 """What a run will read, and the identity that follows from it. Needs no torch, so a sweep can ask cheaply."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from configs.schema.train import Task, TrainConfig
+from configs.schema.train import TrainConfig
 from datamodules.corpora.eye_tracking import corpus_checksum
-from datamodules.corpora.qa import Source
+from datamodules.corpora.questions import QuestionSource
 from datamodules.files.storage import digest
 from datamodules.gaze.source import GazeSource
+from datamodules.stored.settings import Settings, settings_of
 from experiments.gaze_sources import gaze_source
-from experiments.own_code import hook_checksum
-from experiments.runs.data_files import gaze_corpora, question_files
+from experiments.own_code import own_checksum
+from experiments.runs.data_files import classes_in, gaze_corpora, question_files
 from lightning_modules.model_files import ModelFiles
 
 # These say where or how a run is carried out, not what it finds. Files count by their content.
 NOT_SETTINGS = re.compile(
     r"run_dir|runs_dir|checkpoint_minutes|(logger|sweep|snapshots)\..*|model\.revision|predictor\.pretrain"
-    r"|data\.(path|train|val)|gaze\.(path|checkpoint|weights|text)"
+    r"|data\.(path|train|val|test)|gaze\.(path|checkpoint|weights|text)"
     r"|trainer\.(?!max_steps|max_epochs|precision|gradient_clip_val).*"
 )
 TRAINING_ONLY = re.compile(r"batch_size|lr|warmup|weight_decay|trainer\.(?!precision).*")
@@ -37,16 +37,20 @@ class Plan:
     config: TrainConfig
     model: ModelFiles
     gaze: GazeSource
-    sources: dict[str, Source]
+    sources: dict[str, QuestionSource]
     """The question files, by role."""
     corpora: dict[str, Path]
     """In their place, the eye-tracking files that a gaze predictor learns from."""
 
     @classmethod
     def of(cls, config: TrainConfig) -> Self:
-        files = ({}, gaze_corpora(config)) if config.data.task == Task.gaze else (question_files(config), {})
+        data = config.data
+        sources = {} if data.predicts_gaze else question_files(config)
+        corpora = gaze_corpora(config) if data.predicts_gaze else {}
+        if data.label:
+            config = replace(config, data=replace(data, classes=classes_in(sources, data)))
         gaze = gaze_source(config)
-        return cls(config, ModelFiles.find(config.model.name, config.model.revision), gaze, *files)
+        return cls(config, ModelFiles.find(config.model.name, config.model.revision), gaze, sources, corpora)
 
     @cached_property
     def checksums(self) -> dict[str, str]:
@@ -54,11 +58,11 @@ class Plan:
         return corpora | {role: source.checksum() for role, source in self.sources.items()}
 
     @cached_property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         """All that decides the result, by dotted key."""
         config = self.config
-        settings = {key: value for key, value in flatten(asdict(config)) if self._decides(key)}
-        data = {role: checksum for role, checksum in self.checksums.items() if role != "probe"}
+        settings = {key: value for key, value in settings_of(config).items() if self._decides(key)}
+        data = {role: checksum for role, checksum in self.checksums.items() if role not in ("probe", "test")}
         settings |= {
             "model.name": self.model.name if self.model.revision else Path(config.model.name).resolve().name,
             "model.content": self.model.content[:16],
@@ -66,19 +70,26 @@ class Plan:
             "gaze.content": digest(self.gaze.content)[:16],
         }
         if config.mask._target_:
-            settings["mask.content"] = hook_checksum(config.mask._target_)[:16]
+            settings["mask.content"] = own_checksum(config.mask._target_)[:16]
         return settings
 
     @cached_property
     def hash(self) -> str:
         """Snapshots leave the result as it is, but a run with other snapshots is not one to skip."""
-        snapshots = asdict(self.config.snapshots) | {"questions": self.checksums.get("probe")}
+        snapshots = {
+            key.removeprefix("snapshots."): value
+            for key, value in settings_of(self.config).items()
+            if key.startswith("snapshots.")
+        }
+        snapshots["questions"] = self.checksums.get("probe")
         return digest(self.settings, snapshots if self.config.snapshots.count else None)[:8]
 
     @property
     def group_hash(self) -> str:
-        """The same for runs that differ only in their seed."""
-        return digest(self.settings | {"seed": None})[:6]
+        """The same for runs that differ only in their seed and fold."""
+        return digest(
+            {key: value for key, value in self.settings.items() if key != "data.fold"} | {"seed": None}
+        )[:6]
 
     @property
     def labels(self) -> list[str]:
@@ -91,23 +102,16 @@ class Plan:
 
     @property
     def folder(self) -> Path:
-        name = "-".join([*self.labels, f"seed{self.config.seed}", self.hash])
+        fold = [f"fold{self.config.data.fold}"] if self.config.data.folds else []
+        name = "-".join([*self.labels, *fold, f"seed{self.config.seed}", self.hash])
         return Path(self.config.run_dir or Path(self.config.runs_dir, name)).expanduser()
 
     def _decides(self, key: str) -> bool:
         config = self.config
         unused = (
             (key.startswith("mask.") and key != "mask.name" and not config.mask.uses_gaze)
-            or (key.startswith("predictor.") and config.data.task != Task.gaze)
+            or (key.startswith("predictor.") and not config.data.predicts_gaze)
             or (key == "trainer.max_epochs" and config.trainer.max_steps is not None)
             or (TRAINING_ONLY.fullmatch(key) and not config.fit)
         )
         return not unused and not NOT_SETTINGS.fullmatch(key)
-
-
-def flatten(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, str(value) if isinstance(value, str) else value

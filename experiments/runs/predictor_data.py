@@ -16,8 +16,9 @@ from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, cor
 from datamodules.corpora.language.detection import why_not_in
 from datamodules.corpora.passages import Passage
 from datamodules.gaze.measured import read_one_condition
-from experiments.gaze_sources import language_of, lexical_baseline
 from experiments.runs.plan import Plan
+from lightning_modules.predictors.ensemble import language_of
+from lightning_modules.predictors.trained import lexical_baseline
 
 log = logging.getLogger(__name__)
 

@@ -23,6 +23,8 @@ STEP = "trainer/global_step"
 ADDRESS = "wandb.json"
 CONNECT_SECONDS = 20
 TABLE_ROWS = 10_000
+PRIVATE_SETTINGS = {"x_disable_meta": True, "x_save_requirements": False}
+"""W&B has no public way to keep the command line and the list of packages to oneself."""
 
 
 class Tracker:
@@ -35,6 +37,11 @@ class Tracker:
         # W&B's own step may never go back, which a resumed run's does.
         if self.run:
             self.run.log({**values, STEP: step})
+
+    def summarise(self, values: dict[str, float]) -> None:
+        """For results that belong to no step."""
+        if self.run:
+            self.run.summary.update(values)
 
     def attach(self, tables: dict[str, pd.DataFrame], figures: dict[str, Path]) -> None:
         if self.run:
@@ -102,8 +109,8 @@ def _open(folder: Path, **options: Any) -> Iterator[Tracker]:
     import wandb
 
     # The console, the command line and the files nearby could all name participants, so none is sent.
-    private = {"console": "off", "save_code": False, "disable_git": True, "x_disable_meta": True}
-    settings = wandb.Settings(init_timeout=CONNECT_SECONDS, silent=True, x_save_requirements=False, **private)
+    withheld = {"console": "off", "save_code": False, "disable_git": True, **PRIVATE_SETTINGS}
+    settings = wandb.Settings(init_timeout=CONNECT_SECONDS, silent=True, **withheld)
     options |= {"dir": folder, "settings": settings, "reinit": "create_new", "resume": "allow"}
     run, why = None, f"its mode is {wandb.setup().settings.mode}"
     try:

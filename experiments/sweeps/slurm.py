@@ -1,6 +1,8 @@
 """Submitting a sweep's jobs to SLURM."""
 
+import os
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 
 from configs.errors import InputError
@@ -31,7 +33,8 @@ def submit(jobs: Sequence[Job], config: TrainConfig) -> None:
     try:
         executor = submitit.AutoExecutor(logs, cluster="slurm")
         executor.update_parameters(**parameters | gpus | config.sweep.slurm)
-        submitted = executor.submit_array([submitit.helpers.CommandFunction(job.command) for job in jobs])
+        # The run takes the place of submitit's process, which would end it on the time limit's signal.
+        submitted = executor.submit_array([partial(os.execv, job.command[0], job.command) for job in jobs])
     except (RuntimeError, NameError, AssertionError) as error:
         raise InputError(f"SLURM did not take the jobs: {error}") from error
     print_table(

@@ -4,7 +4,6 @@ import logging
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
@@ -15,12 +14,16 @@ console = Console(markup=False, highlight=False, emoji=False)
 PACKAGES = ("analysis", "callbacks", "datamodules", "experiments", "lightning_modules")
 
 
+def is_first_process() -> bool:
+    """Of those that train one run together."""
+    return all(os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID"))
+
+
 def show_messages() -> None:
     """Print the project's log messages, from the first process only, and leave other libraries alone."""
-    first = all(os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID"))
     for package in PACKAGES:
         logger = logging.getLogger(package)
-        logger.setLevel(logging.INFO if first else logging.ERROR)
+        logger.setLevel(logging.INFO if is_first_process() else logging.ERROR)
         logger.handlers = [logging.StreamHandler()]
         logger.propagate = False
 
@@ -33,6 +36,7 @@ def quieten_libraries() -> None:
     for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", ".*LeafSpec.*")  # Lightning's use of torch, not ours.
+    warnings.filterwarnings("ignore", ".*`srun` command is available.*")  # A lone task needs none.
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
@@ -46,12 +50,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     console.print(table)
 
 
-def print_scores(metrics: dict[str, float], folder: Path) -> None:
+def print_scores(metrics: dict[str, float], title: str = "all") -> None:
     """A column for each score, and a row for all questions and for each group of them."""
     rows: dict[str, dict[str, float]] = {}
     for key, value in metrics.items():
         name, _, group = key.partition("/")
-        rows.setdefault(group.replace("tagged/", "rule-tagged ").replace("/", " ") or "all", {})[name] = value
-    names = list(rows["all"])
-    print_table(["", *names], ([group, *(row[name] for name in names)] for group, row in rows.items()))
-    console.print(f"Run folder: {folder}", soft_wrap=True)
+        rows.setdefault(group.replace("tagged/", "rule-tagged ").replace("/", " ") or title, {})[name] = value
+    names = list(rows[title])
+    print_table(
+        ["", *names], ([group, *(row.get(name, "") for name in names)] for group, row in rows.items())
+    )

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
 import lightning as L
 import numpy as np
-import pandas as pd
 import torch
 from lightning.pytorch.core.optimizer import LightningOptimizer
 from numpy.typing import NDArray
@@ -21,25 +19,17 @@ from datamodules.batching.dataset import Dataset
 from datamodules.batching.input_formats import InputFormat
 from lightning_modules.backbone.network import Backbone, ClsRecorder, evaluating
 from lightning_modules.mask import Mask
+from lightning_modules.tasks.evaluation import Evaluation
 
 Outputs = dict[int, NDArray]
 """What a task keeps of each input, by its row."""
-
-
-@dataclass
-class Evaluation:
-    predictions: dict[str, Any]
-    """By question id."""
-    metrics: dict[str, float]
-    scores: pd.DataFrame | None = None
-    """Each metric for each question."""
 
 
 class TaskModule(L.LightningModule):
     """A Lightning batch is one optimizer step: a list of pieces, as many as memory requires."""
 
     input_format: ClassVar[type[InputFormat]]
-    cls_only: ClassVar[bool] = False
+    readout_only: ClassVar[bool] = False
     head: nn.Module
     has_trained_head = False
     evaluation: Evaluation
@@ -55,8 +45,12 @@ class TaskModule(L.LightningModule):
         raise NotImplementedError
 
     def loss(self, logits: Tensor, batch: Batch) -> Tensor:
-        """Summed over the batch."""
+        """[inputs]: each one's part of the loss."""
         raise NotImplementedError
+
+    def answer_logit(self, logits: Tensor, batch: Batch) -> Tensor:
+        """[inputs]: the logit of the gold answer; in multiple choice, of the input's own option."""
+        raise InputError("This model answers no questions, so no answer has a logit.")
 
     def keep(self, logits: Tensor, batch: Batch) -> Tensor:
         """[inputs, ...]: all that `conclude` needs."""
@@ -65,6 +59,13 @@ class TaskModule(L.LightningModule):
     def conclude(self, outputs: Outputs, dataset: Dataset) -> Evaluation:
         """The predictions for the data set's questions, and their scores where the answers are known."""
         raise NotImplementedError
+
+    def prepare_new_head(self, dataset: Dataset) -> None:
+        """Called before training starts, unless the model's files held a trained head."""
+
+    def config_to_store(self, config: TrainConfig, training: Dataset | None) -> TrainConfig:
+        """The settings that are saved with the model."""
+        return config
 
     def autocast(self) -> torch.autocast:
         enabled = self.compute_dtype != torch.float32
@@ -75,7 +76,7 @@ class TaskModule(L.LightningModule):
 
     def forward(self, batch: Batch, recorder: ClsRecorder | None = None) -> Tensor:
         with self.autocast():
-            hidden = self.backbone(batch, self.mask(batch), readout_only=self.cls_only, observer=recorder)
+            hidden = self.backbone(batch, self.mask(batch), readout_only=self.readout_only, observer=recorder)
         with self.full_precision():  # In bf16, close candidates would tie.
             return self.logits(hidden.float(), batch)
 
@@ -99,7 +100,7 @@ class TaskModule(L.LightningModule):
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
         recorder = ClsRecorder(batch) if self.mask.auxiliary else None
-        losses = {"loss": self.loss(self(batch, recorder), batch)}
+        losses = {"loss": self.loss(self(batch, recorder), batch).sum()}
         if recorder is not None:
             divergence = self.mask.divergence(batch, recorder.logits)
             counted = batch.targets[:, 1] if self.input_format.inputs_compete else 1  # Only the right option.
@@ -116,21 +117,20 @@ class TaskModule(L.LightningModule):
             {"params": [weight for weight in weights if weight.ndim <= 1]},
             {"params": list(self.mask.parameters()), "lr": self.config.mask.lr},
         ]
-        # With fp16's loss scaling, the fused kernel would unscale gradients only after their clipping.
-        fused = self.compute_dtype != torch.float16
-        optimizer = torch.optim.AdamW(groups, lr=self.config.lr, weight_decay=0, fused=fused)
+        optimizer = torch.optim.AdamW(groups, lr=self.config.lr, weight_decay=0, fused=True)
         schedule = get_linear_schedule_with_warmup(optimizer, self.config.warmup, self.trainer.max_steps)
         return [optimizer], [schedule]
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if not (limit := self.config.trainer.gradient_clip_val):
+        limit = self.config.trainer.gradient_clip_val
+        if not limit:
             return
+        scaler = getattr(self.trainer.precision_plugin, "scaler", None)
+        if scaler is not None:  # Lightning leaves fp16's loss scale in the gradients of a fused optimizer.
+            scaler.unscale_(optimizer)
         norm = total_norm([weight.grad for weight in self.parameters() if weight.grad is not None])
-        if optimizer.defaults["fused"]:
-            # The kernel divides by this as it reads the gradients, which saves a pass over them.
-            optimizer.grad_scale = ((norm + 1e-6) / limit).clamp(min=1)  # type: ignore[attr-defined]
-        else:
-            nn.utils.clip_grads_with_norm_(self.parameters(), limit, norm)
+        # The fused kernel divides by this as it reads the gradients, which saves a pass over them.
+        optimizer.grad_scale = ((norm + 1e-6) / limit).clamp(min=1)  # type: ignore[attr-defined]
 
     def infer(self, batches: Iterable[Batch]) -> Outputs:
         """This process's outputs for some batches, without dropout."""
@@ -173,9 +173,9 @@ def gather(outputs: Outputs) -> Outputs:
     """The outputs of all processes, on every one."""
     if not torch.distributed.is_initialized():
         return outputs
-    shares: list[Any] = [None] * torch.distributed.get_world_size()
-    torch.distributed.all_gather_object(shares, outputs)
-    return {row: output for share in shares for row, output in share.items()}
+    parts: list[Any] = [None] * torch.distributed.get_world_size()
+    torch.distributed.all_gather_object(parts, outputs)
+    return {row: output for part in parts for row, output in part.items()}
 
 
 def new_linear(inputs: int, outputs: int, deviation: float, *, bias: bool = True) -> nn.Linear:

@@ -1,5 +1,7 @@
 """Predicting gaze from each word's first token, after Li & Rudzicz (2021)."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -7,18 +9,37 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from configs.schema.corpus import TimeUnit
 from configs.schema.gaze import Loss
 from configs.schema.train import TrainConfig
 from datamodules.batching.batch import Batch
 from datamodules.batching.dataset import Dataset
-from datamodules.batching.input_formats import WordFormat
+from datamodules.batching.input_formats import InputFormat, Window, whole_words
 from datamodules.batching.sentences import Sentences
+from datamodules.batching.tokens import Tokens
 from datamodules.corpora.eye_tracking import CMCL_MEASURES
+from datamodules.corpora.questions import Question
 from lightning_modules.backbone.network import Backbone
 from lightning_modules.mask import Mask
-from lightning_modules.tasks.base import Evaluation, Outputs, TaskModule, new_linear
+from lightning_modules.tasks.base import Outputs, TaskModule, new_linear
+from lightning_modules.tasks.evaluation import Evaluation
 
 MEASURES = len(CMCL_MEASURES)
+
+
+class WordFormat(InputFormat):
+    """The passage alone, in as many windows of whole words as it takes."""
+
+    unit = "sentences"
+
+    def windows(
+        self, question: Question, passages: Tokens, passage: int, prompts: Tokens, own: Sequence[int]
+    ) -> Iterator[Window]:
+        start, last = passages.bounds[passage : passage + 2].tolist()
+        while start < last:
+            end = whole_words(passages.words, start, last, self.room(0))
+            yield Window(start, end, own[0], 0, 0)
+            start = end
 
 
 class GazeHead(nn.Module):
@@ -58,6 +79,14 @@ class GazeModule(TaskModule):
         if config.predictor.lexical:  # It starts as the lexical predictor, and learns what that one misses.
             nn.init.zeros_(self.head.linear.weight)
 
+    def prepare_new_head(self, dataset: Dataset) -> None:
+        self.head.calibrate(cast(Sentences, dataset))
+
+    def config_to_store(self, config: TrainConfig, training: Dataset | None) -> TrainConfig:
+        """A predictor predicts in the unit of the corpus that it learnt from."""
+        unit = TimeUnit(training.unit) if isinstance(training, Sentences) else config.gaze.unit
+        return replace(config, gaze=replace(config.gaze, unit=unit))
+
     def logits(self, hidden: Tensor, batch: Batch) -> Tensor:
         """[inputs, length, measures], in the corpus's units."""
         return batch.pad(self.head(hidden, batch.unpad(batch.targets)[:, MEASURES:]))
@@ -65,9 +94,8 @@ class GazeModule(TaskModule):
     def loss(self, logits: Tensor, batch: Batch) -> Tensor:
         gaze = batch.targets[..., :MEASURES]
         errors = (logits - gaze.nan_to_num()) * gaze.isfinite() / self.head.deviation.nanmean()
-        return (
-            errors.abs() if self.config.predictor.loss == Loss.absolute else errors.square()
-        ).sum() / MEASURES
+        errors = errors.abs() if self.config.predictor.loss == Loss.absolute else errors.square()
+        return errors.sum((1, 2)) / MEASURES
 
     def word_values(self, outputs: Outputs, sentences: Sentences) -> NDArray[np.float32]:
         """[words, measures]: never negative, and 0 for a word that has no token."""
@@ -83,13 +111,11 @@ class GazeModule(TaskModule):
         values = self.word_values(outputs, sentences)
         errors = np.ma.masked_invalid(abs(values - sentences.gaze_values)).mean(0)
         known = {name: index for index, name in enumerate(CMCL_MEASURES) if errors[index] is not np.ma.masked}
-        predictions = {
-            sentence.id: {
-                name: own[:, index].astype(float).round(3).tolist() for name, index in known.items()
-            }
-            for sentence, own in zip(
-                sentences.questions, np.split(values, sentences.word_starts[1:-1]), strict=True
-            )
-        }
+        predictions = {}
+        for sentence, own in zip(
+            sentences.questions, np.split(values, sentences.word_starts[1:-1]), strict=True
+        ):
+            rounded = own.astype(float).round(3)
+            predictions[sentence.id] = {name: rounded[:, index].tolist() for name, index in known.items()}
         by_measure = {f"mae/{name}": float(errors[index]) for name, index in known.items()}
-        return Evaluation(predictions, {"mae": float(errors.mean())} | by_measure)
+        return Evaluation(predictions, metrics={"mae": float(errors.mean())} | by_measure)

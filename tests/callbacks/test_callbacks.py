@@ -53,7 +53,8 @@ def test_processes_agree_to_stop_only_at_logged_steps(tmp_path):
     trainer = SimpleNamespace(world_size=2, max_steps=99, is_global_zero=True)
     trainer.strategy = SimpleNamespace(reduce=reduce)
     trainer.save_checkpoint = lambda *unused, **options: saved.append(trainer.global_step)
-    callback, module = Checkpoints(tmp_path, minutes=60, log_every=5), SimpleNamespace(device="cpu")
+    callback = Checkpoints(tmp_path, minutes=60, log_every=5)
+    module = SimpleNamespace(device="cpu", parameters=lambda: [torch.ones(2)])
     callback.on_train_start(trainer, module)
     with pytest.raises(SystemExit, match="143"):
         for trainer.global_step in range(1, 99):

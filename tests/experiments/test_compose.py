@@ -53,7 +53,7 @@ def test_the_command_line_overrides_a_preset():
     ("arguments", "message"),
     [
         ("mask=augmented", "Did you mean augmented_.*standard_ffd"),
-        ("model=gpt2", "albert, bert.*model.name=gpt2"),
+        ("model=opt", "albert, bert.*model.name=opt"),
         ("mask.scael=2", "Did you mean mask.scale"),
         ("learning_rate=1", "Choose from: seed.*lr"),
         ("mask.formula=paper", "default, literal, released"),
@@ -95,7 +95,7 @@ def test_users_add_choices_from_their_own_folder(tmp_path, monkeypatch, messages
     (tmp_path / "configs/model").mkdir()
     for name in ("my-model", "bert"):
         (tmp_path / f"configs/model/{name}.yaml").write_text("name: someone/model\n")
-    assert (model_name("my-model"), model_name("gpt2"), messages()) == ("someone/model", "gpt2", "")
+    assert (model_name("my-model"), model_name("opt"), messages()) == ("someone/model", "opt", "")
     assert model_name("bert") == "google-bert/bert-base-cased"
     assert "bert.yaml is not used" in messages()
     with pytest.raises(InputError, match="nmae"):

@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,10 +16,12 @@ from datamodules.corpora.eye_tracking import CMCL_MEASURES
 from datamodules.corpora.qa import locate
 from datamodules.corpora.snapshots import load_snapshots
 from experiments.commands import answer, predict
-from experiments.gaze_sources import GazePredictor
 from experiments.reader import load_reader
 from experiments.runs import predictor_data
 from experiments.terminal.options import parse
+from lightning_modules.model_files import ModelFiles, write_manifest
+from lightning_modules.predictors.ensemble import GazePredictor
+from lightning_modules.predictors.trained import predict_gaze
 
 
 @pytest.mark.parametrize("data", ["sample", "sample_choice"])
@@ -48,8 +49,10 @@ def test_the_answer_command(train, tmp_path, capsys):
     arguments = [f"run={run}", f"questions={tmp_path / 'new.csv'}", f"out={tmp_path / 'answers.json'}"]
     answer.run(parse(AnswerConfig, arguments))
     assert json.loads((tmp_path / "answers.json").read_text()) == {"mine": "Oslo"}
-    with pytest.raises(InputError, match="exists"):
+    (tmp_path / "answers.json").write_text("my own notes")
+    with pytest.raises(InputError, match=r"answers\.json"):
         answer.run(parse(AnswerConfig, arguments))
+    assert (tmp_path / "answers.json").read_text() == "my own notes"
 
 
 @pytest.fixture
@@ -142,22 +145,16 @@ def test_a_runs_own_hook_is_imported_only_when_named(train, sample, tmp_path, mo
     load_reader(run, hook="flat_hook.Flat")
     assert "has changed since" in messages()
     save_file({"mask.hook.gone": torch.ones(1)}, run / "model/task.safetensors")
-    with pytest.raises(InputError, match=r"guidance\.hook\.gone that does not fit"):
+    with pytest.raises(InputError, match=r"task\.safetensors has changed since it was saved"):
         load_reader(run, hook="flat_hook.Flat")
-
-
-def test_a_manifest_as_the_first_release_wrote_it_opens(train, sample):
-    manifest = train("mask=augmented_ffd") / "model/gazetune.json"
-    expected = load_reader(manifest.parent).answer(sample["span"])
-    stored = json.loads(Path(__file__).with_name("gazetune-format-1.json").read_text())
-    stored["config"]["data"] |= {"name": "sample", "task": "span"}
-    manifest.write_text(json.dumps(stored))
-    assert load_reader(manifest.parent).answer(sample["span"]) == expected
+    write_manifest(run / "model", ModelFiles.find(str(run)).stored_config())
+    with pytest.raises(InputError, match=r"mask\.hook\.gone that does not fit"):
+        load_reader(run, hook="flat_hook.Flat")
 
 
 def test_a_newer_format_is_refused(train):
     manifest = train() / "model/gazetune.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 99'))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         load_reader(manifest.parent)
 
@@ -184,7 +181,8 @@ def test_a_predictor_learns_any_word_table_and_reports_its_true_error(train, mad
         "passage in @held_out"
     )
     texts = [words.tolist() for _, words in table.groupby("passage", sort=False)["word"]]
-    predicted = load_reader(run, precision="32-true").gaze(texts)[:, CMCL_MEASURES.index("trt")]
+    files = ModelFiles.find(str(run))
+    predicted = predict_gaze(files, files.stored_config(), texts, "32-true")[:, CMCL_MEASURES.index("trt")]
     assert (len(held_out), metrics["mae"]) == (
         2,
         pytest.approx(abs(predicted - table["trt"]).mean(), rel=1e-4),

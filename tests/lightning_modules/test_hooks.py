@@ -50,7 +50,7 @@ def test_a_learned_mask_starts_as_no_mask_and_learns_only_where_chosen(build, sa
     batch = dataset.batch(np.arange(3))
     logits = module(batch)
     torch.testing.assert_close(logits, build(sample["span"])[0](batch))
-    module.loss(logits, batch).backward()
+    module.loss(logits, batch).sum().backward()
     assert (module.mask.hook.gain.grad != 0).tolist() == [[False, False, True, False]] * 2
 
 

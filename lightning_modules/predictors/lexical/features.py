@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from datamodules.corpora.language.frequency import zipf_frequencies
 from datamodules.corpora.passages import ends_sentence
@@ -43,7 +43,7 @@ def _describe_words(words: Sequence[str]) -> NDArray[np.float32]:
     length = np.array([len(word) for word in words]).clip(1, LONGEST_WORD)
     letters = np.array([len(core) for core in cores]).clip(1, LONGEST_WORD)
     zipf = zipf_frequencies(cores)
-    columns = [
+    columns: list[ArrayLike] = [
         (np.log(length) - 1.5) / 0.5,
         (zipf - 5.5) / 1.5,
         [core[:1].isupper() for core in cores],

@@ -16,9 +16,10 @@ SHIPPED_WEIGHTS = Path(__file__).with_name("weights.safetensors")
 class LexicalPredictor:
     """The shipped network, or one that `analyze.py fit_lexical` wrote to `path`."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        self.network = Network.load(path or SHIPPED_WEIGHTS)
-        self.checksum = checksum(path or SHIPPED_WEIGHTS)
+    def __init__(self, path: str | Path | None = None) -> None:
+        self.path = Path(path or SHIPPED_WEIGHTS).expanduser()
+        self.network = Network.load(self.path)
+        self.checksum = checksum(self.path)
 
     def predict(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """[all words, 5]: nfix, ffd, gpt, trt and fixprop in CMCL units, the texts end to end."""

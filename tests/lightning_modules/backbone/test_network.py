@@ -82,7 +82,7 @@ def test_span_logits_and_gradients_equal_the_stock_model(build, tiny, sample, de
     (torch.nn.functional.cross_entropy(expected, batch.targets, reduction="sum") / 2).backward()
 
     logits = module.to(device)(batch.to(device))
-    module.loss(logits, batch.to(device)).sum().backward()
+    module.loss(logits, batch.to(device)).sum().sum().backward()
     torch.testing.assert_close(logits.cpu(), expected, atol=1e-4, rtol=1e-4)
     assert_same_gradients(module, stock)
     with evaluating(module):
@@ -264,11 +264,13 @@ def test_gradients_in_bf16_are_as_close_to_fp32_as_the_stock_models(build, tiny,
     for half in (False, True):
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
             stock, output = stock_pass(tiny(family), batch, None)
-        module.loss(span_logits(module, output.last_hidden_state.float(), batch), batch).sum().backward()
+        module.loss(
+            span_logits(module, output.last_hidden_state.float(), batch), batch
+        ).sum().sum().backward()
         own = [weight.grad for weight in stock.parameters() if weight.grad is not None]
         gradients.append(torch.cat([gradient.flatten() for gradient in own]))
     module.to(device).compute_dtype = torch.bfloat16
-    module.loss(module(batch.to(device)), batch.to(device)).sum().backward()
+    module.loss(module(batch.to(device)), batch.to(device)).sum().sum().backward()
     ours = torch.cat([weight.grad.flatten().cpu() for weight in module.backbone.parameters()])
     exact, theirs = gradients
     assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()

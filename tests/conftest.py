@@ -83,6 +83,16 @@ def tiny(tmp_path_factory):
     return build
 
 
+@pytest.fixture(scope="module")
+def tokenizers_loaded_once():
+    """Loading a tokenizer takes far longer than a tiny model's signals."""
+    from experiments import word_signals
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(word_signals, "find_model", cache(word_signals.find_model))
+        yield
+
+
 @pytest.fixture
 def gpu_kernels(monkeypatch):
     """Make the modules that a test builds take the path that a GPU takes."""

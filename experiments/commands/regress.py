@@ -1,9 +1,6 @@
 """`analyze.py regress`: tell how human-like a model's attention is."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from analysis.regression.models import PROBE_REMEDY, Model
 from analysis.regression.report import PAGE, check_folder, saved_tables, write_report
@@ -18,12 +15,10 @@ from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.eye_tracking import corpus_files, read_corpus
 from datamodules.corpora.qa import read_questions
+from datamodules.corpora.questions import Question
 from datamodules.stored.runs import RECORD
 from experiments.commands.regress_models import named_models, run_heat_maps, runs_with_twins, short_names
-from experiments.terminal.console import console, quieten_libraries
-
-if TYPE_CHECKING:
-    from lightning_modules.signals.surprisal import Surprisal
+from experiments.terminal.console import console
 
 
 def run(config: RegressConfig) -> None:
@@ -42,13 +37,15 @@ def run(config: RegressConfig) -> None:
         check_language(study.questions, config.language)
     select_words(study, runs)  # Too few usable passages are refused before any network runs.
     heat_maps = run_heat_maps(folders, study, config)
-    surprisal = _load_surprisal(config.surprisal) if config.surprisal else None
+    if config.surprisal:
+        from experiments.word_signals import word_signals
+
+        alone = [Question(question.id, question.passage) for question in study.questions]
+        nats = word_signals(config.surprisal, alone, ["surprisal"])[1]["surprisal"]
+        study.add_surprisal(nats, config.surprisal)
 
     named = named_models(study, config, names[len(runs) :])
     runs = runs_with_twins(runs, folders, study, config)
-    if surprisal:
-        bits = surprisal([question.passage for question in study.questions])
-        study.add_surprisal(np.concatenate(bits), str(config.surprisal))
     results = analyze(study, [*runs, *named])
     figures = write_report(results, out, [heat_maps])
     _print(results)
@@ -85,13 +82,6 @@ def _study(config: RegressConfig, runs: list[Model]) -> Study:
         raise InputError(
             f"The corpus does not match the probe set of {runs[0].name}. {error} {PROBE_REMEDY}"
         ) from error
-
-
-def _load_surprisal(source: str) -> Surprisal:
-    from lightning_modules.signals.surprisal import Surprisal
-
-    quieten_libraries()
-    return Surprisal.load(source)
 
 
 def _print(results: RegressionResults) -> None:

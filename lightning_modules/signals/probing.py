@@ -1,5 +1,6 @@
 """Reading attention off a model: the CLS row summed by word, or one input's full maps."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from datamodules.batching.batch import NO_WORD, Batch
 from datamodules.batching.dataset import Dataset, Rows
 from datamodules.batching.loaders import EvaluationRounds, Worker
+from datamodules.batching.tokens import Tokens
+from datamodules.corpora.questions import Question
 from datamodules.corpora.snapshots import Probe
 from lightning_modules.backbone.layer_attention import LayerAttention
 from lightning_modules.backbone.network import ClsRecorder, evaluating
@@ -18,29 +21,43 @@ from lightning_modules.tasks.base import Outputs, TaskModule, gather
 
 def probed_rows(dataset: Dataset) -> Rows:
     """One input for each question: that of its right option, or its first window."""
-    pick = dataset.input_format.inputs_compete
-    return np.array(
-        [dataset.rows(index)[(pick and dataset.questions[index].label) or 0] for index in dataset.chosen]
-    )
+    rows = []
+    for index in dataset.chosen:
+        option = dataset.questions[index].label if dataset.input_format.inputs_compete else None
+        rows.append(dataset.rows(index)[option or 0])
+    return np.array(rows)
 
 
 def describe_probe(dataset: Dataset, biased: bool) -> Probe:
     """The words that `word_attention` has a row for."""
     questions, tokens = dataset.chosen_questions, dataset.inputs.passages
-    words, counts, missing = [question.passage.words for question in questions], [], []
-    for own, window in zip(words, dataset.inputs.windows[probed_rows(dataset)], strict=True):
-        last = tokens.bounds[np.searchsorted(tokens.bounds, window["start"], side="right")]
-        counts.append(np.bincount(tokens.words[window["start"] : last], minlength=len(own)))
-        first_cut = tokens.words[window["end"]] if window["end"] < last else len(own)
-        missing.append(np.arange(len(own)) >= first_cut)
+    counts, missing = [], []
+    for question, window in zip(questions, dataset.inputs.windows[probed_rows(dataset)], strict=True):
+        words, last = len(question.passage.spans), passage_end(tokens, window["start"])
+        counts.append(np.bincount(tokens.words[window["start"] : last], minlength=words))
+        first_cut = tokens.words[window["end"]] if window["end"] < last else words
+        missing.append(np.arange(words) >= first_cut)
+    return probe_of(questions, np.concatenate(counts), np.concatenate(missing), biased)
+
+
+def probe_of(
+    questions: Sequence[Question], tokens: NDArray, missing: NDArray | bool = False, biased: bool = False
+) -> Probe:
+    """`tokens` and `missing` have a value for each of the passages' words, end to end."""
+    words = [question.passage.words for question in questions]
     table = {
         "passage": np.repeat([question.id for question in questions], [len(own) for own in words]),
         "word_index": np.concatenate([np.arange(len(own)) for own in words]),
         "word": list(chain.from_iterable(words)),
-        "tokens": np.concatenate(counts),
-        "missing": np.concatenate(missing),
+        "tokens": tokens,
+        "missing": missing,
     }
     return Probe(questions, pd.DataFrame(table), biased)
+
+
+def passage_end(tokens: Tokens, start: int) -> int:
+    """Where the passage ends that holds the token at `start`."""
+    return tokens.bounds[np.searchsorted(tokens.bounds, start, side="right")]
 
 
 def word_attention(

@@ -1,0 +1,58 @@
+"""A model as signals see it, and what it can give them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from lightning_modules.backbone.network import Backbone, LanguageModel
+from lightning_modules.pretrained import Pretrained
+from lightning_modules.signals.base import Need
+from lightning_modules.tasks.base import TaskModule
+
+LANGUAGE_HEADS = "ForCausalLM", "LMHeadModel", "ForMaskedLM", "ForPreTraining"
+"""How the names of the transformers classes end that save a language-modelling head."""
+
+
+def offered_by(pretrained: Pretrained) -> Need:
+    """Told from the model's config, so that no weights are loaded."""
+    offered = Need.READOUT_ATTENTION | Need.ATTENTION | Need.HIDDEN
+    if pretrained.causal:
+        offered |= Need.CAUSAL
+    run = pretrained.files.stored_config()
+    if run is not None:
+        return offered if run.data.task == "gaze" else offered | Need.ANSWER
+    saved_as = "".join(pretrained.architecture.architectures or [])
+    if saved_as.endswith(LANGUAGE_HEADS):
+        offered |= Need.NEXT_TOKEN if pretrained.causal else Need.MASKED_TOKEN
+    if saved_as.endswith("ForQuestionAnswering"):
+        offered |= Need.ANSWER
+    return offered
+
+
+@dataclass
+class SignalModel:
+    pretrained: Pretrained
+    task: TaskModule | None
+    """None for a causal language model, which is read through `language_model` alone."""
+    device: torch.device
+    dtype: torch.dtype
+    random_weights: bool = False
+    seed: int = 0
+
+    @cached_property
+    def offered(self) -> Need:
+        return offered_by(self.pretrained)
+
+    @cached_property
+    def language_model(self) -> LanguageModel:
+        return self.pretrained.language_model(self.random_weights, self.seed).to(self.device)
+
+    @property
+    def backbone(self) -> Backbone:
+        return self.language_model if self.task is None else self.task.backbone
+
+    def autocast(self) -> torch.autocast:
+        """For the network alone: a signal's own arithmetic stays in fp32."""
+        enabled = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if enabled else None, enabled)

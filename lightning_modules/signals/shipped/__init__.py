@@ -1,0 +1,1 @@
+"""The signals that come with gazetune, one in each file."""

@@ -76,7 +76,15 @@ def assign_folds(texts: ArrayLike, count: int, seed: int = 0) -> Folds:
 def cross_validate(
     moments_of: Callable[[int], Moments], splits: Mapping[str, Folds], fits: Sequence[Fit]
 ) -> dict[str, list[HeldOut]]:
-    """Score every fit on each held-out passage. Each split is a cross-validation of its own.
+    """Score every fit on each held-out passage.
+
+    Args:
+        moments_of: Gives the `moments` of a passage's z-scored features and targets, by its number.
+        splits: By any name, the [passages] folds of one cross-validation, as from `assign_folds`.
+        fits: Which columns of the features to fit, and which to control for first.
+
+    Returns:
+        For each split, a `HeldOut` for each fit: r and R squared, as [passages, targets].
 
     >>> x = [zscore(np.random.default_rng(seed).normal(size=(50, 2))) for seed in range(10)]
     >>> folds = {"all": assign_folds(range(10), 5)}
@@ -86,7 +94,8 @@ def cross_validate(
     """
     weights = fit_folds(moments_of, splits, fits)
     passages = len(next(iter(splits.values())))
-    shape = (len(fits), 2, passages, len(next(iter(weights.values()))[0].features))
+    targets = len(moments_of(0).squares)
+    shape = (len(fits), len(HeldOut._fields), passages, targets)
     scores = {name: np.full(shape, np.nan) for name in splits}
     for passage in range(passages):
         own = moments_of(passage)
@@ -94,7 +103,7 @@ def cross_validate(
             blocks = _Blocks.of(own, fit)
             for name, fold in _folds_holding(passage, splits):
                 scores[name][index, :, passage] = _score(blocks, weights[name, fold][index])
-    return {name: [HeldOut(*pair) for pair in array] for name, array in scores.items()}
+    return {name: list(map(HeldOut._make, array)) for name, array in scores.items()}
 
 
 def fit_folds(
@@ -110,10 +119,10 @@ def fit_folds(
             for total, part in zip(held_out[key], own, strict=True):
                 total += part
     weights = {}
-    for key in held_out:
-        others = [sums for other, sums in held_out.items() if other[0] == key[0] and other != key]
+    for split, fold in held_out:
+        others = [sums for (name, other), sums in held_out.items() if name == split and other != fold]
         training = Moments(*(np.sum(parts, axis=0) for parts in zip(*others, strict=True)))
-        weights[key] = [_solve(_Blocks.of(training, fit)) for fit in fits]
+        weights[split, fold] = [_solve(_Blocks.of(training, fit)) for fit in fits]
     return weights
 
 

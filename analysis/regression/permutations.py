@@ -14,6 +14,14 @@ class Permutations:
     """The same `count` rearrangements of a text, whenever they are asked for.
 
     Passages with one text move together, as their gaze and their features are alike.
+
+    Attributes:
+        count: How many rearrangements.
+        chance: `circular` shifts the words round, which keeps neighbours together; `shuffle` does not.
+        seed: With a text's number, it fixes the rearrangements.
+
+    >>> Permutations(count=3).targets(np.arange(5.0), text=0).shape
+    (4, 5)
     """
 
     count: int = 500

@@ -9,102 +9,139 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.pages.page import Page, Picture, write_page
-from analysis.pages.tables import Table
-from analysis.regression.reporting import heat_maps, sentences
-from analysis.regression.reporting.catalogue import RECIPES, FigureRecipe, Unsupported, last_step
+from analysis.regression.reporting import description, heat_maps, sentences
+from analysis.regression.reporting.catalogue import ANSWER, RECIPES, FigureRecipe, Unsupported
+from analysis.regression.reporting.page_tables import account_table, result_tables
+from analysis.regression.reporting.passage_view import passage_view
 from analysis.regression.results import RegressionResults
 from analysis.style import figure_style, save_figure
-from analysis.words.targets import TARGETS
-from configs.schema.regress import Chance
-from datamodules.files.outputs import check_outputs
+from datamodules.files.outputs import check_report, writing_report
 from datamodules.files.storage import write_text
 from datamodules.files.tables import write_table
 
 FORMAT = 1
 PAGE, RECORD, FIGURES = "report.html", "regression.json", "figures"
 TABLES = {
-    "regression": "gaze predicted by each feature set",
-    "contrasts": "differences between those scores",
-    "variance": "unique and shared variance",
-    "ceiling": "the noise ceiling",
-    "accuracy": "readers' right answers, in percent",
-    "layers": "each layer predicted by textual features and by relevance",
-    "layer_changes": "each layer's change in fine-tuning",
-    "scores": "task scores on the probe set, in percent",
-    "heads": "",
-    "passages": "",
+    "new_passages": "Each score at the last step, tested against 0 for new passages.",
+    "contrasts": "Differences between those scores.",
+    "regression": "Each score at every step, with the permutation test against chance on these passages.",
+    "passages": "The score of each held-out passage.",
+    "variance": "Unique and shared variance.",
+    "ceiling": "The noise ceiling.",
+    "accuracy": "The readers' right answers.",
+    "layers": "Each layer predicted by textual features and by relevance, at every step.",
+    "heads": "The same for each head.",
+    "layer_changes": "Each layer's change in fine-tuning.",
+    "scores": "Task scores on the probe set.",
+    "account": "The rows that were read, left out and analysed.",
 }
-"""What each table holds. Those with no description are too long for the page."""
-FILES = [PAGE, *(f"{name}.csv" for name in TABLES)] + [
-    f"{FIGURES}/{name}.{suffix}"
-    for name in (*(recipe.name for recipe in RECIPES), heat_maps.NAME)
-    for suffix in ("png", "pdf", "csv")
-]
+"""The tables with a file of their own, and what each holds. The others are the numbers of figures."""
 
 
 def check_folder(out: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse a folder in which the report would replace anything but an earlier report."""
-    check_outputs(out, FILES, RECORD, inputs)
+    check_report(out, _file_names(), PAGE, inputs)
 
 
 def write_report(
-    results: RegressionResults, out: str | Path, extra: Sequence[FigureRecipe] = ()
+    results: RegressionResults,
+    out: str | Path,
+    extra: Sequence[FigureRecipe] = (),
+    *,
+    corpus: str = "the corpus",
+    command: str = "",
 ) -> dict[str, Path]:
-    """Write everything into `out`, in place of any earlier report, and return each figure's PNG by name."""
-    check_folder(out := Path(out))
-    figures, left_out = {}, defaultdict(list)
-    record = {"format": FORMAT, "options": asdict(results.study.options), "notes": results.notes}
-    write_text(out / RECORD, json.dumps(record, indent=2))
-    for name in FILES:
-        (out / name).unlink(missing_ok=True)
-    for name, table in saved_tables(results).items():
-        write_table(table, out / f"{name}.csv")
-    for recipe in (*RECIPES, *extra):
-        try:
-            numbers = recipe.numbers(results)
-        except Unsupported as reason:
-            left_out[str(reason)].append(recipe.title)
-            continue
-        write_table(numbers, out / FIGURES / f"{recipe.name}.csv")
-        with figure_style():
-            figures[recipe] = save_figure(recipe.draw(numbers), out / FIGURES, recipe.name)
-    study, options = results.study, results.study.options
-    passages = study.words["passage"].nunique()
-    write_page(
-        out / PAGE,
-        "regression.html",
-        Page("How human-like is the attention?"),
-        summary=f"{', '.join(model.name for model in results.models)}, on {passages:,} passages "
-        f"({study.words['text'].nunique():,} texts, {len(study.words):,} words).",
-        warnings=sentences.warnings(results),
-        findings=sentences.findings(results),
-        view=results.view.data(),
-        passages=passages,
-        target=TARGETS[options.target],
-        figures=[Picture(png, recipe.title, recipe.caption, recipe.title) for recipe, png in figures.items()],
-        tables=[
-            Table(last_step(t), TABLES[name]) for name, t in saved_tables(results).items() if TABLES[name]
-        ],
-        left_out=left_out,
-        notes=[*results.notes, _method(results)],
-    )
-    return {recipe.name: png for recipe, png in figures.items()}
+    """Write `report.html`, the tables and the figures. If that fails, an earlier report stays whole.
+
+    Args:
+        results: From `analyze`.
+        out: The folder. An earlier report in it is replaced, and no other file is.
+        extra: More figures.
+        corpus: What the page calls the corpus.
+        command: The command line for the page to show.
+
+    Returns:
+        The path of each figure's PNG, by its name.
+    """
+    out = Path(out).expanduser()
+    check_folder(out)
+    with writing_report(out, _file_names(), PAGE) as folder:
+        record = {
+            "format": FORMAT,
+            "options": asdict(results.study.options),
+            "notes": results.notes,
+            "account": results.tables["account"].to_dict("records"),
+        }
+        write_text(folder / RECORD, json.dumps(record, indent=2, default=str))
+        for name, table in saved_tables(results).items():
+            write_table(table, folder / f"{name}.csv")
+        pictures, undrawn = _draw(results, [*RECIPES, *extra], folder / FIGURES)
+        page = Page(
+            title=description.title(results, corpus),
+            facts=description.facts(results, corpus),
+            methods=description.methods(results, corpus),
+            command=command,
+            files=TABLES,
+        )
+        _write_page(results, folder / PAGE, page, pictures, undrawn)
+    return {name: out / FIGURES / picture.png.name for name, picture in pictures.items()}
 
 
 def saved_tables(results: RegressionResults) -> dict[str, pd.DataFrame]:
-    """The tables with a file of their own. The others are the numbers of figures."""
     return {name: results.tables[name] for name in TABLES if name in results.tables}
 
 
-def _method(results: RegressionResults) -> str:
-    options = results.study.options
-    method = f"Fits are by least squares on z-scores within passages, in {options.folds} folds by text."
-    if results.study.conditions:
-        kind = (
-            "circular shifts"
-            if options.chance == Chance.circular
-            else "word shuffles, which overstate effects,"
-        )
-        method += f" Chance is {options.permutations} {kind} of gaze within passages."
-    method += " Layers and heads count from 1: layer 1 here is layer 0 of mask.layers, and so for heads."
-    return f"{method} Tables on this page show the last step; their files hold every step."
+def _file_names() -> list[str]:
+    names = [PAGE, RECORD, *(f"{name}.csv" for name in TABLES)]
+    for figure in *(recipe.name for recipe in RECIPES), heat_maps.NAME:
+        names += [f"{FIGURES}/{figure}.{suffix}" for suffix in ("png", "pdf", "csv")]
+    return names
+
+
+def _draw(
+    results: RegressionResults, recipes: Sequence[FigureRecipe], folder: Path
+) -> tuple[dict[str, Picture], dict[str, list[str]]]:
+    """The saved figures by name, and the titles of the others by the reason why they are absent."""
+    pictures, undrawn = {}, defaultdict(list)
+    for recipe in recipes:
+        try:
+            numbers = recipe.numbers(results)
+        except Unsupported as reason:
+            undrawn[str(reason)].append(recipe.title)
+            continue
+        write_table(numbers, folder / f"{recipe.name}.csv")
+        with figure_style():
+            drawing = recipe.draw(numbers)
+            png = save_figure(drawing.figure, folder, recipe.name)
+        pictures[recipe.name] = Picture(png, recipe.title, drawing.caption, drawing.alt)
+    return pictures, undrawn
+
+
+def _write_page(
+    results: RegressionResults,
+    path: Path,
+    page: Page,
+    pictures: dict[str, Picture],
+    undrawn: dict[str, list[str]],
+) -> None:
+    write_page(
+        path,
+        "regression.html",
+        page,
+        has_gaze=bool(results.study.conditions),
+        has_twins=any(model.twin for model in results.models),
+        has_ceiling="ceiling" in results.tables,
+        has_steps=any(len(model.steps) > 1 for model in results.models),
+        baseline=description.baseline_members(results),
+        warnings=sentences.warnings(results),
+        conclusions=sentences.conclusions(results),
+        side_conclusions=sentences.side_conclusions(results),
+        answer_picture=pictures.get(ANSWER.name),
+        pictures=[picture for name, picture in pictures.items() if name != ANSWER.name],
+        undrawn=undrawn,
+        view=passage_view(results),
+        passages=len(results.order),
+        tables=result_tables(results),
+        account=account_table(results),
+        notes=results.notes,
+    )

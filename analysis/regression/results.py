@@ -2,22 +2,22 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.regression.models import Model
+from analysis.regression.inputs.names import ATTENTION, NO_MODEL, TOKENS, twin_of
+from analysis.regression.models import Model, Values
 from analysis.regression.permutations import Permutations
-from analysis.regression.reporting.passage_view import PassageView
-from analysis.regression.scoring import profiles
-from analysis.regression.scoring.contrasts import NO_MODEL, PassageScores
+from analysis.regression.scoring.contrasts import PassageScores
 from analysis.regression.scoring.examples import example_shadings, passage_order
 from analysis.regression.scoring.gaze_regression import GazeRegression
 from analysis.regression.scoring.head_regression import HeadRegression
-from analysis.regression.scoring.selection import select_words
+from analysis.regression.scoring.profiles import describe_readers
+from analysis.regression.scoring.selection import Selection, select_words
 from analysis.regression.study import Study
 from configs.errors import InputError
 
@@ -30,75 +30,124 @@ class RegressionResults:
     models: Sequence[Model]
     tables: dict[str, pd.DataFrame]
     """By name, as docs/regression.md lists them. A table that the data cannot support is absent."""
-    view: PassageView
+    order: list[str]
+    """The ids of the passages, in the order in which to show them."""
+    texts: int
+    """How many different texts were analysed, in the reading condition that has fewest."""
     notes: list[str]
 
 
-def analyze(study: Study, models: Sequence[Model]) -> RegressionResults:
-    """Every model is scored on the same words and folds, so that their scores pair up."""
-    if len({NO_MODEL, *(model.name for model in models)}) <= len(models) or not models:
-        raise InputError(f"Give one model or more, each with a name of its own other than '{NO_MODEL}'.")
-    text, designs, left_out = select_words(study, models)
-    options, notes = study.options, [*study.notes, *left_out]
-    permutations = Permutations(options.permutations, options.chance, options.seed)
-    regressions = {
-        name: GazeRegression(own, study.feature_sets, permutations) for name, own in designs.items()
-    }
-    heads, order = HeadRegression(text, study.feature_sets), passage_order(text, options.passages)
-    view = PassageView(study, models, order, len(options.passages))
-    book = PassageScores(designs, {model.name: list(model.steps) for model in models})
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+def analyze(study: Study, models: Sequence[Model] = ()) -> RegressionResults:
+    """Predict gaze from every signal and feature set, and each attention head from the text.
 
-    for name, regression in regressions.items():
-        book.add(regression.handcrafted_scores(), name, NO_MODEL)
+    Every model is scored on the same words and folds, so that their scores pair up.
+
+    Args:
+        study: From `prepare_study`.
+        models: Each with a name of its own. A study of the corpus's own columns needs none.
+
+    Returns:
+        The `tables`, such as `regression` and `contrasts`, and all else that `write_report` needs.
+    """
+    names = [NO_MODEL, *(model.name for model in models)]
+    if len(set(names)) < len(names):
+        raise InputError(f"Give each model a name of its own, other than '{NO_MODEL}'.")
+    if not (models or study.conditions):
+        raise InputError("There is nothing to analyse. Give a model, a corpus, or both.")
+    selection = select_words(study, models)
+    order = passage_order(study, selection.text)
+
+    analysis = _Analysis(study, models, selection)
     for model in models:
-        rows = model.rows_of(study.words)
-        for snapshot in map(model.at, model.steps):
-            logger.info("Analysing %s at step %d.", model.name, snapshot.step)
-            heads.add(model.name, snapshot, rows)
-            view.add(model.name, snapshot, rows)
-            scores = pd.DataFrame(snapshot.scores.items(), columns=["metric", "score"])
-            parts["scores"].append(_labelled(scores, model=model.name, step=snapshot.step))
-            for name, regression in regressions.items():
-                attention = regression.design.zscored_rows(snapshot.attention, rows)
-                book.add(regression.model_scores("attention", attention), name, model.name, snapshot.step)
-        for name, regression in regressions.items():
-            variance = regression.variance(regression.design.zscored_rows(snapshot.attention, rows))
-            parts["variance"].append(_labelled(variance, condition=name, model=model.name))
-        if regressions and model is models[0]:
-            parts["examples"].append(example_shadings(study, regressions, order, snapshot.attention, rows))
-        del snapshot
-        _add_baselines(book, regressions, study, model, rows)
+        analysis.add_snapshots(model)
+        analysis.add_last_step(model, order)
+    if not models:
+        analysis.add_variance(NO_MODEL, {}, np.empty(0, int), order)
 
-    tables = {"heads": heads.heads(), "layers": heads.layers(), "layer_changes": heads.changes()}
-    if designs:
-        tables["regression"], tables["passages"] = book.regression(), book.passages()
-        tables["contrasts"] = book.contrasts(options.resamples, options.seed)
-    for name, design in designs.items():
-        for table_name, table in profiles.describe_readers(design, study.conditions[name]).items():
-            parts[table_name].append(_labelled(table, condition=name))
-    tables |= {name: pd.concat(own, ignore_index=True).infer_objects() for name, own in parts.items()}
-    return RegressionResults(
-        study, models, {name: table for name, table in tables.items() if len(table)}, view, notes
-    )
+    tables = analysis.tables() | {"account": selection.ledger.table()}
+    designs = list(selection.conditions.values()) or [selection.text]
+    texts = min(len(set(design.texts)) for design in designs)
+    return RegressionResults(study, models, tables, order, texts, study.notes + selection.notes)
 
 
-def _add_baselines(
-    book: PassageScores,
-    regressions: dict[str, GazeRegression],
-    study: Study,
-    model: Model,
-    rows: NDArray[np.int64],
-) -> None:
-    baselines = {"tokens": (model.probe.words["tokens"].to_numpy(float), rows)}
-    if model.twin and regressions:
-        twin = model.twin.at(model.twin.steps[0]).attention, model.twin.rows_of(study.words)
-        baselines = {"random_weights": twin} | baselines
-    for features, placed in baselines.items():
-        for name, regression in regressions.items():
-            values = regression.design.zscored_rows(*placed)
-            book.add(regression.model_scores(features, values), name, model.name)
+class _Analysis:
+    """Gathers the parts of each table, model by model."""
 
+    def __init__(self, study: Study, models: Sequence[Model], selection: Selection) -> None:
+        self.study, designs = study, selection.conditions
+        permutations = Permutations(study.options.permutations, study.options.chance, study.options.seed)
+        self.regressions = {
+            name: GazeRegression(design, study.feature_sets, permutations) for name, design in designs.items()
+        }
+        self.heads = HeadRegression(selection.text, study.feature_sets)
+        self.scores = PassageScores(designs, {model.name: list(model.steps) for model in models})
+        self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        for name, regression in self.regressions.items():
+            self.scores.add(regression.handcrafted_scores(), name, NO_MODEL)
+            for table_name, table in describe_readers(regression.design, study.conditions[name]).items():
+                self._add_part(table_name, table, condition=name)
 
-def _labelled(table: pd.DataFrame, **labels: object) -> pd.DataFrame:
-    return table.assign(**labels)[[*labels, *table.columns]]
+    def add_snapshots(self, model: Model) -> None:
+        rows = model.rows_of(self.study.words)
+        for snapshot in model.snapshots():
+            logger.info("Analysing the attention of %s at step %d.", model.name, snapshot.step)
+            self.heads.add(model.name, snapshot, rows)
+            self._score(model.name, ATTENTION, snapshot.attention, model, snapshot.step)
+            task_scores = pd.DataFrame(snapshot.scores.items(), columns=["metric", "score"])
+            self._add_part("scores", task_scores, model=model.name, step=snapshot.step)
+
+    def add_last_step(self, model: Model, order: list[str]) -> None:
+        """The model's other signals, and what each signal is set against."""
+        if not self.regressions:
+            return
+        for name, values in model.signals.items():
+            logger.info("Analysing the %s of %s.", name, model.name)
+            self._score(model.name, name, values, model)
+        self.add_variance(model.name, model.last_signals(), model.rows_of(self.study.words), order)
+        if model.twin:
+            for name, values in model.twin.last_signals().items():
+                self._score(model.name, twin_of(name), values, model.twin)
+        self._score(model.name, TOKENS, model.probe.words["tokens"].to_numpy(np.float32), model)
+
+    def add_variance(
+        self, model: str, signals: Mapping[str, Values], rows: NDArray[np.int64], order: list[str]
+    ) -> None:
+        """And, for the first model, the examples."""
+        for name, regression in self.regressions.items():
+            variance = regression.variance(regression.design.zscored_signals(signals, rows))
+            self._add_part("variance", variance, condition=name, model=model)
+        if "examples" not in self.parts:
+            self._add_part(
+                "examples", example_shadings(self.study, self.regressions, order, model, signals, rows)
+            )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        options = self.study.options
+        tables = {
+            "regression": self.scores.regression(),
+            "new_passages": self.scores.new_passages(),
+            "contrasts": self.scores.contrasts(options.resamples, options.seed),
+            "heads": self.heads.heads(),
+            "layers": self.heads.layers(),
+            "layer_changes": self.heads.changes(),
+        }
+        if self.regressions:
+            tables["passages"] = self.scores.passages(self.study.joined)
+        for name, parts in self.parts.items():
+            tables[name] = pd.concat(parts, ignore_index=True).infer_objects()
+        return {name: table for name, table in tables.items() if len(table)}
+
+    def _score(
+        self, model: str, features: str, values: Values, source: Model, step: int | None = None
+    ) -> None:
+        """`values` has the rows of `source`, which is the model or its twin."""
+        rows, tokens = source.rows_of(self.study.words), source.probe.words["tokens"].to_numpy(float)
+        for name, regression in self.regressions.items():
+            design = regression.design
+            scores = regression.model_scores(
+                features, design.zscored_rows(values, rows), design.zscored_rows(tokens, rows)
+            )
+            self.scores.add(scores, name, model, step)
+
+    def _add_part(self, name: str, table: pd.DataFrame, **labels: object) -> None:
+        self.parts[name].append(table.assign(**labels)[[*labels, *table.columns]])

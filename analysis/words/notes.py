@@ -5,13 +5,17 @@ from collections import Counter
 from configs.errors import InputError
 from datamodules.corpora.same_passage import SHARED_WORDS
 
-NO_CONDITION = "all"
-
 
 def counted(counts: Counter[str], place: str = "") -> list[str]:
-    """One note from phrases that read after their count."""
-    listing = "; ".join(f"{count:,} {phrase}" for phrase, count in counts.items() if count)
-    return [f"{place + ': ' if place not in ('', NO_CONDITION) else ''}{listing}."] if listing else []
+    """One note, or none if all counts are 0. A count follows its phrase, which is then right for 1 too.
+
+    >>> counted(Counter({"empty words dropped": 1, "ids mended": 0}), "Corpus")
+    ['Corpus: empty words dropped (1).']
+    """
+    listing = "; ".join(f"{phrase} ({count:,})" for phrase, count in sorted(counts.items()) if count)
+    if not listing:
+        return []
+    return [f"{place}: {listing}." if place else f"{listing[0].upper()}{listing[1:]}."]
 
 
 def too_few(texts: int, folds: int, why: str = "") -> InputError:

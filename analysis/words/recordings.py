@@ -10,6 +10,7 @@ from analysis.words.notes import counted
 from configs.errors import InputError
 from datamodules.corpora.eye_tracking import (
     Corpus,
+    Joined,
     corpus_passages,
     corpus_questions,
     join_questions,
@@ -41,22 +42,46 @@ def own_questions(corpus: Corpus, averaged: pd.DataFrame) -> tuple[list[Question
 def given_questions(
     averaged: pd.DataFrame, questions: Sequence[Question], folds: int, notes: list[str]
 ) -> tuple[list[Question], pd.DataFrame]:
-    """Those of the questions that have gaze under any condition."""
-    joins = {name: join_questions(words, questions) for name, words in averaged.groupby("condition")}
+    """Those of the questions that have gaze under any condition. `notes` learns what was left out."""
+    joins = join_recordings(averaged, questions, folds)
     gaze = pd.concat([joined.words for joined in joins.values()], ignore_index=True)
-    matched = set(gaze["passage"])
-    refusals = [
-        why for joined in joins.values() for why in joined.unmatched.values() if why.startswith("recording")
-    ]
-    example = f" For example, {refusals[0]}." if refusals else ""
-    if len(matched) < min(folds, averaged["passage"].nunique()):
-        raise Mismatch(
-            f"Only {len(matched)} of the {len(questions):,} questions match any of the corpus's "
-            f"{averaged['passage'].nunique():,} passages, and {folds} folds need {folds}.{example}"
-        )
     for name, joined in joins.items():
         unused = Counter({"recorded passages that match no question left out": len(joined.unused)})
         notes += counted(unused + joined.repairs, name)
-    if without := len(questions) - len(matched):
-        notes.append(f"{without:,} of {len(questions):,} questions have no gaze and are left out.{example}")
-    return [question for question in questions if question.id in matched], gaze
+    return questions_with_gaze(questions, joins, notes), gaze
+
+
+def join_recordings(averaged: pd.DataFrame, questions: Sequence[Question], folds: int) -> dict[str, Joined]:
+    """Each condition's gaze on the questions' own words. Refuses fewer matches than the folds need."""
+    joins = {name: join_questions(words, questions) for name, words in averaged.groupby("condition")}
+    matched, passages = len(_matched(joins)), averaged["passage"].nunique()
+    if matched < min(folds, passages):
+        raise Mismatch(
+            f"Only {matched} of the {len(questions):,} questions match any of the corpus's {passages:,} "
+            f"passages, and {folds} folds need {folds}.{_example_of_a_refusal(joins)}"
+        )
+    return joins
+
+
+def questions_with_gaze(
+    questions: Sequence[Question], joins: dict[str, Joined], notes: list[str]
+) -> list[Question]:
+    matched = _matched(joins)
+    if len(matched) < len(questions):
+        notes.append(
+            f"The corpus has gaze for {len(matched):,} of the {len(questions):,} questions."
+            f"{_example_of_a_refusal(joins)}"
+        )
+    return [question for question in questions if question.id in matched]
+
+
+def _matched(joins: dict[str, Joined]) -> set[str]:
+    return set().union(*(joined.words["passage"].unique() for joined in joins.values()))
+
+
+def _example_of_a_refusal(joins: dict[str, Joined]) -> str:
+    for joined in joins.values():
+        for reason in joined.unmatched.values():
+            if reason.startswith("recording"):
+                return f" One reason for a gap: {reason}."
+    return ""

@@ -1,6 +1,8 @@
-"""The networks that `analyze.py regress` runs: named models, random-weights twins and heat maps."""
+"""The networks that `analyze.py regress` runs: named models, random-weights twins and heat maps.
 
-import logging
+torch is imported only once a network is needed: a run's snapshots and a corpus's own columns need none.
+"""
+
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from analysis.regression.inputs.own_columns import offer
 from analysis.regression.models import Model
 from analysis.regression.reporting.catalogue import FigureRecipe
 from analysis.regression.reporting.heat_maps import heat_maps, no_heat_maps
@@ -22,7 +25,7 @@ from lightning_modules.model_files import ModelFiles
 if TYPE_CHECKING:
     from experiments.reader import LoadedModel
 
-logger = logging.getLogger(__name__)
+CLS = "cls"
 
 
 def short_names(sources: Sequence[str]) -> list[str]:
@@ -31,71 +34,156 @@ def short_names(sources: Sequence[str]) -> list[str]:
     return [end if ends.count(end) == 1 else source for end, source in zip(ends, sources, strict=True)]
 
 
-def named_models(study: Study, config: RegressConfig, names: Sequence[str]) -> list[Model]:
-    """Every model is loaded before any reads, so that a wrong name costs no time."""
-    places = list(map(_split_step, config.model))
-    readers = [_load(source, step=step, max_length=config.max_length) for source, step in places]
-    models = []
-    for name, (source, step) in zip(names, places, strict=True):
-        model = _read(name, readers.pop(0), study.questions, step or 0)
-        if _needs_twins(study, config):
-            model = replace(model, twin=_twin(name, source, study.questions, config.seed, config.max_length))
-        models.append(model)
-    return models
+def split_step(source: str) -> tuple[str, int | None]:
+    """RUN@STEP as the run and the step."""
+    match = re.fullmatch(r"(.+)@(\d+)", source)
+    return (match[1], int(match[2])) if match and not Path(source).exists() else (source, None)
 
 
-def runs_with_twins(
-    runs: Sequence[Model], folders: dict[str, Path], study: Study, config: RegressConfig
-) -> list[Model]:
-    """Runs that started from one model, and read the same input, share a twin."""
-    if not _needs_twins(study, config):
-        return list(runs)
-    ids, twins, models = {question.id for question in study.questions}, {}, []
-    for model in runs:
-        folder = folders[model.name]
+class ModelSources:
+    """Gives a study's models the signals that the config names, and their twins."""
+
+    def __init__(self, study: Study, config: RegressConfig) -> None:
+        self.study, self.config = study, config
+        self.signals = _model_signals(study, config)
+        self.beyond_snapshots = [name for name in self.signals if name != CLS]
+        self.needs_twins = config.random_weights and bool(study.conditions)
+        self._twins: dict[Hashable, Model] = {}
+
+    def check(self, runs: dict[str, Path]) -> None:
+        """Refuse a wrong name, or a signal that a model cannot give, without loading any weights."""
+        for source, step in map(split_step, self.config.model):
+            self._check(source, self.signals, step=step, max_length=self.config.max_length)
+        if self.config.surprisal:
+            if "surprisal" in self.study.feature_sets:
+                raise InputError("surprisal= and the corpus's column surprisal share a name. Leave one out.")
+            self._check(self.config.surprisal, ["surprisal"])
+        for name, run in runs.items() if self.beyond_snapshots else ():
+            if not _has_weights(run):
+                raise InputError(
+                    f"The snapshots of {name} hold only cls, and {self.beyond_snapshots[0]} needs its final "
+                    "weights, which it lacks. Finish the run, or set signals=[cls]."
+                )
+            self._check(str(run), self.beyond_snapshots)
+
+    def add_surprisal(self) -> None:
+        """That of `surprisal=`, if the config names one."""
+        source = self.config.surprisal
+        if source:
+            alone = [Question(question.id, question.passage) for question in self.study.questions]
+            model = self._read(source, source, alone, ["surprisal"])
+            self.study.add_surprisal(model.signals["surprisal"], source)
+
+    def named(self, name: str, source: str) -> Model:
+        """One of `model=`."""
+        source, step = split_step(source)
+        reading = source, self.study.questions, self.signals
+        model = self._read(name, *reading, step=step, max_length=self.config.max_length)
+        if not self.needs_twins:
+            return model
+        return replace(model, twin=self._twin(name, *reading, max_length=self.config.max_length))
+
+    def completed(self, model: Model, run: Path) -> Model:
+        """One of `run=`. Its snapshots give cls, and its final weights any other signal."""
+        ids = {question.id for question in self.study.questions}
         questions = tuple(question for question in model.probe.questions if question.id in ids)
-        if (key := (_reading_settings(folder), questions)) not in twins and (source := _source(folder)):
-            twins[key] = _twin(model.name, source[0], questions, config.seed, source[1])
-        if key not in twins:
-            study.notes.append(f"{model.name} holds snapshots but no model, so has no random-weights twin.")
-        models.append(replace(model, twin=twins.get(key)))
-    return models
+        if CLS not in self.signals:
+            model = replace(model, at=None, steps=model.steps[-1:])
+        if self.beyond_snapshots:
+            final = self._read(model.name, str(run), questions, self.beyond_snapshots)
+            model = model.with_signals(final.probe, final.signals)
+        if not self.needs_twins:
+            return model
+
+        # Runs that started from one model, and read the same input, share a twin.
+        key = _reading_settings(run), questions
+        source = None if key in self._twins else _source(run)
+        if source:
+            self._twins[key] = self._twin(model.name, source[0], questions, self.signals, source[1])
+        if key not in self._twins:
+            self.study.notes.append(f"{model.name} holds snapshots but no model, so it has no twin.")
+        return replace(model, twin=self._twins.get(key))
+
+    def _check(self, source: str, signals: Sequence[str], **options: Any) -> None:
+        from experiments.word_signals import check_signals
+
+        check_signals(source, signals, questions=self.study.questions, **options)
+
+    def _twin(
+        self,
+        name: str,
+        source: str,
+        questions: Sequence[Question],
+        signals: Sequence[str],
+        max_length: int | None,
+    ) -> Model:
+        options = {"random_weights": True, "seed": self.config.seed, "max_length": max_length}
+        return self._read(f"the twin of {name}", source, questions, signals, **options)
+
+    def _read(
+        self, name: str, source: str, questions: Sequence[Question], signals: Sequence[str], **options: Any
+    ) -> Model:
+        from experiments.word_signals import word_signals
+
+        probe, values = word_signals(source, questions, signals, precision=self.config.precision, **options)
+        in_order = {signal: values[signal] for signal in signals}
+        return Model.from_signals(name, probe, in_order, options.get("step") or 0)
 
 
 def run_heat_maps(runs: dict[str, Path], study: Study, config: RegressConfig) -> FigureRecipe:
     """The first masked run against an unmasked run of the same model, or else against itself unmasked."""
-    stored = {
-        name: ModelFiles.find(str(run)).stored_config() for name, run in runs.items() if _has_weights(run)
-    }
-    biased = {name: bool(own and own.mask.biases) for name, own in stored.items()}
-    if (name := next(filter(biased.get, biased), None)) is None:
+    finished = [name for name, run in runs.items() if _has_weights(run)]
+    masked_runs = [name for name in finished if _is_masked(runs[name])]
+    if not masked_runs:
         return no_heat_maps(
             "they need a finished run that was trained with a gaze mask, given as run=FOLDER."
         )
-    chosen = [question for question in study.questions if question.id in config.passages[:1]]
-    question = min(chosen or study.questions, key=lambda question: len(question.passage.text))
-    reader = _load(str(runs[name]))
+    name, wanted = masked_runs[0], study.ids_for(config.passages[0]) if config.passages else []
+    chosen = [question for question in study.questions if question.id in wanted] or study.questions
+    question = min(chosen, key=lambda question: (len(question.passage.text), question.id))
+    model = _load(runs[name])
     try:
-        tokens, masked = reader.attention_maps(question, biased=True)
+        tokens, masked = model.attention_maps(question, biased=True)
     except InputError as error:
         return no_heat_maps(f"{name} could not apply its mask to {question.id}. {error}")
-    for rival in (other for other in biased if not biased[other]):
-        rival_tokens, unmasked = _load(str(runs[rival])).attention_maps(question, biased=False)
+    for rival in (other for other in finished if other not in masked_runs):
+        rival_tokens, unmasked = _load(runs[rival]).attention_maps(question, biased=False)
         if rival_tokens == tokens and unmasked.shape == masked.shape:
             break
     else:
-        rival, unmasked = "the same weights with the mask off", reader.attention_maps(question, False)[1]
+        rival, unmasked = "the same weights with the mask off", model.attention_maps(question, False)[1]
     caption = f"Every token's attention on {question.id}. Masked is {name}; unmasked is {rival}."
     return heat_maps(tokens, unmasked, masked, caption, config.heat_layers, config.heat_heads)
 
 
-def _needs_twins(study: Study, config: RegressConfig) -> bool:
-    return config.random_weights and bool(study.conditions)
+def _model_signals(study: Study, config: RegressConfig) -> list[str]:
+    """Those of `signals=` that a model gives. One that is also a column of the corpus is taken from both."""
+    has_models, signals = bool(config.run or config.model), []
+    for name in config.signals:
+        if has_models and _is_signal(name):
+            signals.append(name)
+        elif name not in study.own_columns:
+            remedy = "Check its spelling" if has_models else "For a model's signal, give model=NAME"
+            kinds = "neither a signal nor a column" if has_models else "no column"
+            raise InputError(
+                f"signals= names {name}, which is {kinds} of the corpus. {remedy}. {offer(study.own_columns)}"
+            )
+    if has_models and not signals:
+        raise InputError("signals= names nothing that a model gives. Add one, such as cls, or name no model.")
+    return signals
 
 
-def _twin(name: str, source: str, questions: Sequence[Question], seed: int, max_length: int | None) -> Model:
-    reader = _load(source, random_weights=True, seed=seed, max_length=max_length)
-    return _read(f"{name} with random weights", reader, questions)
+def _is_signal(name: str) -> bool:
+    if name == CLS:
+        return True
+    from experiments.word_signals import is_signal
+
+    return is_signal(name)
+
+
+def _is_masked(run: Path) -> bool:
+    config = ModelFiles.find(str(run)).stored_config()
+    return bool(config and config.mask.biases)
 
 
 def _has_weights(run: Path) -> bool:
@@ -106,7 +194,8 @@ def _source(run: Path) -> tuple[str, int | None] | None:
     """The model and length limit. An unfinished or unfitted run only records its model's name."""
     if _has_weights(run):
         return str(run), None
-    if not (path := run / "config.yaml").exists():
+    path = run / "config.yaml"
+    if not path.exists():
         return None
     try:
         settings = yaml.safe_load(path.read_bytes())
@@ -125,17 +214,7 @@ def _reading_settings(run: Path) -> Hashable:
     )
 
 
-def _split_step(source: str) -> tuple[str, int | None]:
-    match = re.fullmatch(r"(.+)@(\d+)", source)
-    return (match[1], int(match[2])) if match and not Path(source).exists() else (source, None)
-
-
-def _load(source: str, **options: Any) -> LoadedModel:
+def _load(run: Path) -> LoadedModel:
     from experiments.reader import load_reader
 
-    return load_reader(source, **options)
-
-
-def _read(name: str, reader: LoadedModel, questions: Sequence[Question], step: int = 0) -> Model:
-    logger.info("Reading %d passages with %s.", len(questions), name)
-    return Model.from_attention(name, *reader.attention(questions), step)
+    return load_reader(run)

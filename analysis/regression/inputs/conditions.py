@@ -1,4 +1,4 @@
-"""The human side of one reading condition: a target for each word."""
+"""The human side of one reading condition: a target and a place on the screen for each word."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,32 +23,36 @@ FEWEST_WORDS = 3
 @dataclass(frozen=True)
 class Condition:
     words: pd.DataFrame
-    """For each word with usable gaze, by its row in the study: `target`, the layout, and `trt` if known."""
+    """For each word with usable gaze, by its row in the study: `target`, the layout, the features of the
+    corpus's own columns, `trt` if known, and the corpus's names: `condition`, `item` and `item_index`."""
     accuracy: pd.Series
     """The percentage of readers who answered correctly, by passage; empty where that is unknown."""
     unanswered: list[str]
     """The type of each question that no reader answered correctly, and which therefore has no gaze."""
     split_half: pd.Series
     """The correlation between two halves of the readers, by passage; empty without readers."""
-    unit: str
 
 
 def word_gaze(words: pd.DataFrame, boxes: Floats, paragraphs: Floats, target: Target) -> pd.DataFrame:
-    """The `target`, `area` and layout features of one condition's averaged words."""
-    layout, values = np.empty((len(words), len(LAYOUT))), measure(words, target)
-    for rows in words.groupby("passage").indices.values():
+    """The `target`, `area` and layout features of averaged words."""
+    layout = np.empty((len(words), len(LAYOUT)))
+    passages = [words["condition"], words["passage"]]
+    for rows in words.groupby(passages).indices.values():
         layout[rows] = layout_features(boxes[rows], paragraphs[rows])
+    values = measure(words, target)
     if target == "density":
         # Constant gaze stays constant, to be left out: divided, it would be a measure of word length alone.
-        values = values.mask(values.groupby(words["passage"]).transform("nunique") > 1, values / areas(boxes))
+        varies = values.groupby(passages).transform("nunique") > 1
+        values = values.mask(varies, values / areas(boxes))
     return pd.DataFrame(layout, words.index, LAYOUT).assign(target=values, area=areas(boxes))
 
 
 def word_boxes(words: pd.DataFrame, paragraphs: Floats) -> tuple[Floats, int]:
-    """[words, BOX], and how many passages had none and were laid out as on the paper's display."""
+    """[words, BOX] in pixels, and how many passages had none and were laid out as on the paper's display."""
     boxes, texts = words.reindex(columns=BOX).to_numpy(float, copy=True), words["word"].to_numpy()
     lacking = np.isnan(boxes).any(axis=1)
-    simulated = [rows for rows in words.groupby("passage").indices.values() if lacking[rows].all()]
+    passages = words.groupby(["condition", "passage"]).indices.values()
+    simulated = [rows for rows in passages if lacking[rows].all()]
     for rows in simulated:
         boxes[rows] = simulate_boxes(texts[rows].tolist(), paragraphs[rows])
     return boxes, len(simulated)
@@ -63,9 +67,11 @@ def unanswered_types(
         return []
     words = average_readers(readings[~answered], replace(options, correct_only=False))
     if questions is None:
-        asked = words.drop_duplicates("passage").get("question", [""] * words["passage"].nunique())
-        lost = [Question(p.id, p, text) for p, text in zip(corpus_passages(words), asked, strict=True)]
+        passages = corpus_passages(words)
+        asked = words.drop_duplicates("passage").get("question", [""] * len(passages))
+        lost = [Question(passage.id, passage, text) for passage, text in zip(passages, asked, strict=True)]
     else:
         joined = join_questions(words, questions)
-        words, lost = joined.words, [q for q in questions if q.id not in joined.unmatched]
+        words = joined.words
+        lost = [question for question in questions if question.id not in joined.unmatched]
     return types_of(lost, words)[0]

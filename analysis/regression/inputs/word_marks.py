@@ -1,4 +1,4 @@
-"""What a passage's words are, whoever reads them: textual features, relevance and the question's type."""
+"""What the questions add to a passage's words: which words are relevant, and the question's type."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,37 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from analysis.pages.wording import count
 from analysis.regression.inputs.design import SCOPES
-from analysis.words.features import TEXTUAL
-from analysis.words.text import describe_text
-from configs.schema.regress import RegressionOptions
+from analysis.words.text import PLACE
 from datamodules.corpora.question_types import question_types
 from datamodules.corpora.questions import Question
 
-_KNOWN_TYPES = {name.casefold(): name for names in SCOPES.values() for name in names}
-
-
-def describe_words(
-    questions: Sequence[Question], gaze: pd.DataFrame, options: RegressionOptions, notes: list[str]
-) -> tuple[pd.DataFrame, dict[str, list[str]], str]:
-    """The table of words, its feature sets, and what stands for relevance. `gaze` may be empty."""
-    words = describe_text(questions, gaze, options.language, options.frequencies)
-    marks = _marks(words, gaze)
-    types, source = types_of(questions, gaze)
-    words["type"] = np.repeat(types, [len(question.passage.words) for question in questions])
-    if any(types):
-        notes.append(f"Question types come from {source}.")
-    notes.append(f"Word frequencies come from {options.frequencies or f'wordfreq ({options.language})'}.")
-    words["relevance"], relevance = _relevance(questions, marks, notes)
-    varies = words.groupby("passage")["relevance"].nunique() > 1
-    if words.loc[words["passage"].map(varies), "text"].nunique() < options.folds:
-        return words, {"textual": TEXTUAL}, ""
-    notes.append(f"Relevance is {relevance}.")
-    if not varies.all():
-        notes.append(
-            f"{(~varies).sum():,} passages mark no word as more relevant, so have no score for relevance."
-        )
-    return words, {"textual": TEXTUAL, "relevance": ["relevance"]}, relevance
+_KNOWN_TYPES = {name.casefold(): name for name in (*SCOPES["local"], *SCOPES["global"])}
 
 
 def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[str], str]:
@@ -48,27 +24,31 @@ def types_of(questions: Sequence[Question], gaze: pd.DataFrame) -> tuple[list[st
     return [_KNOWN_TYPES.get(name.casefold(), name) for name in types], source
 
 
-def _marks(words: pd.DataFrame, gaze: pd.DataFrame) -> pd.DataFrame:
-    """What the corpus says of each word, under any condition."""
-    key = ["passage", "word_index"]
-    rules = {"relevance": "mean", "critical": "max"}
-    if not (present := {name: rule for name, rule in rules.items() if name in gaze}):
-        return words[key]
-    return words[key].join(gaze.groupby(key).agg(present), on=key)
-
-
-def _relevance(
-    questions: Sequence[Question], marks: pd.DataFrame, notes: list[str]
+def relevance_of(
+    questions: Sequence[Question], words: pd.DataFrame, gaze: pd.DataFrame, notes: list[str]
 ) -> tuple[np.ndarray, str]:
-    if "relevance" in marks and marks["relevance"].notna().any():
-        if unrated := marks["relevance"].isna().sum():
-            notes.append(f"{unrated:,} words without a rating of relevance count as 0.")
-        return marks["relevance"].fillna(0).to_numpy(float), "the corpus's rating"
-    if "critical" in marks and marks["critical"].gt(0).any():
-        return marks["critical"].fillna(0).to_numpy(float), "the critical span"
-    spans = [q.evidence or [(answer.start, answer.end) for answer in q.answers[:1]] for q in questions]
-    marked = [question.passage.words_within(own) for question, own in zip(questions, spans, strict=True)]
-    kinds = {
-        "the critical span" if q.evidence else "the answer span" for q in questions if q.evidence or q.answers
-    }
-    return np.concatenate(marked).astype(float), " or, failing that, ".join(sorted(kinds, reverse=True))
+    """[words]: how much each matters to its question, and what stands for that. `gaze` may be empty."""
+    ratings = _mark(words, gaze, "relevance", "mean")
+    if ratings.notna().any():
+        if ratings.isna().any():
+            notes.append(f"Relevance counts as 0 for {count(ratings.isna().sum(), 'word')} without a rating.")
+        return ratings.fillna(0).to_numpy(float), "the corpus's rating"
+    critical = _mark(words, gaze, "critical", "max")
+    if critical.gt(0).any():
+        return critical.fillna(0).to_numpy(float), "the critical span"
+
+    marked, kinds = [], set()
+    for question in questions:
+        answer = [(first.start, first.end) for first in question.answers[:1]]
+        marked.append(question.passage.words_within(question.evidence or answer))
+        if question.evidence or answer:
+            kinds.add("the critical span" if question.evidence else "the answer span")
+    name = "the critical or answer span" if len(kinds) > 1 else "".join(kinds)
+    return np.concatenate(marked).astype(float), name
+
+
+def _mark(words: pd.DataFrame, gaze: pd.DataFrame, column: str, over_conditions: str) -> pd.Series:
+    """[words]: what a column of the corpus says of each word; NaN where it says nothing."""
+    if column not in gaze:
+        return pd.Series(np.nan, words.index)
+    return words[PLACE].join(gaze.groupby(PLACE)[column].agg(over_conditions), on=PLACE)[column]

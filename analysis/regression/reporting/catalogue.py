@@ -3,18 +3,29 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from analysis.regression.inputs.design import ALL, SCOPES
-from analysis.regression.reporting.figures import layers, predictors, shading
+from analysis.regression.inputs.design import SCOPES
+from analysis.regression.inputs.names import (
+    ALL,
+    ATTENTION,
+    BASELINE,
+    NO_CONTROLS,
+    NO_MODEL,
+    TWIN,
+    is_twin,
+    is_yardstick,
+)
+from analysis.regression.reporting.figures import layers, predictors, readers, shading
+from analysis.regression.reporting.figures.panels import Drawing
 from analysis.regression.results import RegressionResults
-from analysis.regression.scoring.contrasts import NO_MODEL
+from analysis.regression.scoring.profiles import FEWEST_TEXTS
 
 TASK_METRICS = ("accuracy", "exact_match", "f1")
 NO_GAZE = "there is no human gaze. Give corpus=FILE."
 NO_RELEVANCE = "too few passages mark their relevant words, by a rating, a critical span or an answer span."
+NO_ATTENTION = "CLS attention is not among the signals, or is the same on all words."
+FEW_TEXTS = f"there are under {FEWEST_TEXTS} texts."
 ONE_STEP = "no model has snapshots at several steps. Give run=FOLDER, trained with snapshots=exponential."
 
 
@@ -25,9 +36,8 @@ class Unsupported(Exception):
 class FigureRecipe(NamedTuple):
     name: str
     title: str
-    caption: str
     numbers: Callable[[RegressionResults], pd.DataFrame]
-    draw: Callable[[pd.DataFrame], Figure]
+    draw: Callable[[pd.DataFrame], Drawing]
 
 
 def task_scores(results: RegressionResults) -> pd.DataFrame:
@@ -56,38 +66,49 @@ def _main_groups(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _accuracy(results: RegressionResults) -> pd.DataFrame:
-    readers = _main_groups(_human(results, "accuracy", "the corpus does not say who answered correctly."))
-    names = ("Readers, " + readers["condition"]).str.removesuffix(f", {ALL}")
-    readers = readers.assign(who="readers", name=names, metric="correct", score=readers["correct"])
+    people = _main_groups(_human(results, "accuracy", "the corpus does not say who answered correctly."))
+    names = ("Readers, " + people["condition"]).str.removesuffix(f", {ALL}")
+    people = people.assign(who="readers", name=names, metric="correct", score=people["correct"])
     models = task_scores(results).drop_duplicates("model", keep="last")
     models = models.assign(who="model", name=models["model"], group=ALL)
-    return pd.concat([readers, models])[["who", "name", "group", "metric", "score"]].astype({"score": float})
+    return pd.concat([people, models])[["who", "name", "group", "metric", "score"]].astype({"score": float})
 
 
 def _predictions(results: RegressionResults) -> pd.DataFrame:
-    table = last_step(_human(results, "regression"))
-    stars = np.select([table["q"] < 0.001, table["q"] < 0.01, table["q"] < 0.05], ["***", "**", "*"], "ns")
-    parts = [table.assign(significance=stars)]
+    """The last step's scores with their test for new passages, and the ceilings, which are not tested."""
+    table = _human(results, "new_passages")
     if "ceiling" in results.tables:
-        labels = {"model": NO_MODEL, "features": "ceiling", "controls": "none", "significance": "untested"}
-        parts.append(results.tables["ceiling"].assign(**labels))
-    columns = ["condition", "group", "model", "features", "controls", "r", "low", "high", "significance"]
-    return pd.concat(parts)[columns]
+        labels = {"model": NO_MODEL, "features": predictors.CEILING, "controls": NO_CONTROLS, "q": 1.0}
+        table = pd.concat([table, results.tables["ceiling"].assign(**labels)], ignore_index=True)
+    return table[["condition", "group", "model", "features", "controls", "r", "low", "high", "q"]]
+
+
+def _answer(results: RegressionResults) -> pd.DataFrame:
+    table = _predictions(results)
+    features = table["features"]
+    shown = (features == BASELINE) | features.map(is_twin) | ~features.map(is_yardstick)
+    table = table[shown & (table["group"] == ALL)]
+    return pd.concat([table[table["controls"] == controls] for controls in (BASELINE, NO_CONTROLS)])
 
 
 def _types(results: RegressionResults) -> pd.DataFrame:
     table = _predictions(results)
-    table = table[~table["group"].isin([ALL, *SCOPES])]
+    table = table[~table["group"].isin([ALL, *SCOPES]) & table["controls"].isin([NO_CONTROLS, BASELINE])]
     if table["group"].nunique() < 2:
         raise Unsupported("fewer than two question types have enough passages to be modelled alone.")
     return table
+
+
+def _length(results: RegressionResults) -> pd.DataFrame:
+    table = _human(results, "length", f"the corpus has no total time, or {FEW_TEXTS}")
+    return table[table["group"] == ALL].assign(unit=results.study.unit)
 
 
 def _plane(results: RegressionResults, name: str) -> pd.DataFrame:
     """The table `heads` or `layers`, with `textual` and `relevance` as columns."""
     table = results.tables.get(name)
     if table is None or "relevance" not in set(table["features"]):
-        raise Unsupported(NO_RELEVANCE if table is not None else "no head's attention varies between words.")
+        raise Unsupported(NO_RELEVANCE if table is not None else NO_ATTENTION)
     key = ["model", "step", "group", "layer", *(["head"] if name == "heads" else [])]
     wide = _main_groups(table).pivot_table("r", key, "features", sort=False)
     return wide.dropna().reset_index().rename_axis(columns=None)
@@ -109,103 +130,54 @@ def _over_steps(results: RegressionResults, table: pd.DataFrame) -> pd.DataFrame
 
 def _fine_tuning(results: RegressionResults) -> pd.DataFrame:
     if "layers" not in results.tables:
-        raise Unsupported("no head's attention varies between words.")
+        raise Unsupported(NO_ATTENTION)
     return _over_steps(results, _first_and_last(results.tables["layers"], "layer"))
 
 
 def _similarity(results: RegressionResults) -> pd.DataFrame:
     table = _human(results, "regression")
-    return _over_steps(results, table[table["features"].isin(["attention", "random_weights"])])
+    return _over_steps(results, table[table["features"].isin([ATTENTION, TWIN])].drop(columns=["p", "q"]))
 
 
+ANSWER = FigureRecipe("figure_answer", "Signals beside the baseline", _answer, predictors.answer)
 RECIPES = (
-    FigureRecipe(
-        "figure_1b",
-        "Figure 1b",
-        "Readers' share of right answers, and each run's score on its whole probe set at the last step.",
-        _accuracy,
-        predictors.accuracy,
-    ),
-    FigureRecipe(
-        "figure_2",
-        "Figure 2",
-        "Human gaze on two passages, and each feature set's prediction with the passage held out. Darker is "
-        "more, within each panel. The passages are chosen by length, not by fit, and a long one is cut to "
-        "120 words around its relevant part. The model is the first one named.",
-        lambda results: _human(results, "examples"),
-        shading.examples,
-    ),
+    ANSWER,
+    FigureRecipe("figure_1b", "Figure 1b", _accuracy, readers.accuracy),
+    FigureRecipe("figure_2", "Figure 2", lambda results: _human(results, "examples"), shading.examples),
     FigureRecipe(
         "figure_3ab",
         "Figure 3a and b",
-        "How well each feature set predicts gaze, alone and after others are regressed out, with 95% "
-        "intervals. Against chance: * q < 0.05, ** q < 0.01, *** q < 0.001.",
         lambda results: _main_groups(_predictions(results)),
-        predictors.predictions,
+        predictors.by_controls,
     ),
-    FigureRecipe(
-        "figure_3_types",
-        "Figure 3 by type",
-        "Each question type modelled alone.",
-        _types,
-        predictors.predictions,
-    ),
+    FigureRecipe("figure_3_types", "Figure 3 by type", _types, predictors.by_type),
     FigureRecipe(
         "figure_3c",
         "Figure 3c",
-        "Gaze by a word's position in the passage, with 95% intervals.",
-        lambda results: _main_groups(_human(results, "position")),
-        predictors.position,
+        lambda results: _main_groups(_human(results, "position", FEW_TEXTS)),
+        readers.position,
     ),
     FigureRecipe(
         "figure_3d",
         "Figure 3d",
-        "Gaze by a word's relevance to the question, with 95% intervals.",
         lambda results: _main_groups(_human(results, "relevance", NO_RELEVANCE)),
-        predictors.relevance,
+        readers.relevance,
     ),
     FigureRecipe(
-        "figure_variance",
-        "Unique variance",
-        "The variance in gaze that each set explains alone, and what is lost without it (95% intervals). The "
-        "gap is shared with other sets. Below 0, a set only adds noise on held-out passages.",
-        lambda results: _human(results, "variance"),
-        predictors.variance,
+        "figure_variance", "Unique variance", lambda results: _human(results, "variance"), predictors.variance
     ),
     FigureRecipe(
         "figure_4",
         "Figure 4",
-        "How well textual features and relevance predict each head (small dots) and each layer's mean.",
         lambda results: _first_and_last(_plane(results, "heads"), "step"),
         layers.heads,
     ),
-    FigureRecipe(
-        "figure_5",
-        "Figure 5",
-        "The first and last layer across fine-tuning, with 95% intervals, and against the task score where "
-        "the probe set has one.",
-        _fine_tuning,
-        layers.fine_tuning,
-    ),
-    FigureRecipe(
-        "figure_6",
-        "Figure 6",
-        "How well attention predicts gaze across fine-tuning, with 95% intervals, and against the task score "
-        "where the probe set has one.",
-        _similarity,
-        layers.similarity,
-    ),
-    FigureRecipe(
-        "figure_s1",
-        "Figure S1",
-        "Total fixation time by word length, with 95% intervals. A length of 14 takes in all longer words.",
-        lambda results: _human(results, "length", "the corpus has no total time.").query("group == 'all'"),
-        predictors.length,
-    ),
+    FigureRecipe("figure_5", "Figure 5", _fine_tuning, layers.fine_tuning),
+    FigureRecipe("figure_6", "Figure 6", _similarity, layers.similarity),
+    FigureRecipe("figure_s1", "Figure S1", _length, readers.length),
     FigureRecipe(
         "figure_s2",
         "Figure S2",
-        "Every layer across fine-tuning.",
         lambda results: _over_steps(results, _plane(results, "layers")),
         layers.every_layer,
     ),

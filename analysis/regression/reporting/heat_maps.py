@@ -1,6 +1,7 @@
 """Zhang and Hollenstein's heat maps: whole attention matrices, masked against unmasked."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -38,13 +39,11 @@ def heat_maps(
         weight=np.stack([unmasked[rows], masked[rows]], axis=1).ravel()
     )
     table["token"] = np.array(tokens, dtype=object)[table["key"]]
-    return FigureRecipe(
-        NAME, TITLE, f"{caption} Labels mark evenly spaced tokens.", lambda _: table, shading.heat_maps
-    )
+    return FigureRecipe(NAME, TITLE, lambda _: table, partial(shading.heat_maps, caption=caption))
 
 
 def no_heat_maps(reason: str) -> FigureRecipe:
     def refuse(_: object) -> pd.DataFrame:
         raise Unsupported(reason)
 
-    return FigureRecipe(NAME, TITLE, "", refuse, shading.heat_maps)
+    return FigureRecipe(NAME, TITLE, refuse, partial(shading.heat_maps, caption=""))

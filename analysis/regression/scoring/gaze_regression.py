@@ -1,19 +1,20 @@
 """Predicting human gaze from each feature set, alone and after others have had their turn."""
 
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from analysis.regression.inputs.design import ALL, Design
+from analysis.regression.inputs.design import Design
+from analysis.regression.inputs.names import ALL, BASELINE, CONTROLS, NO_CONTROLS, TOKENS
 from analysis.regression.least_squares import Fit, Floats, Moments, cross_validate, fit_folds, moments
 from analysis.regression.permutations import Permutations, permutation_p
 from analysis.regression.statistics import mean_interval
 
-NO_CONTROLS, STIMULUS = "none", "textual+layout"
-CONTROLS = (NO_CONTROLS, STIMULUS, f"{STIMULUS}+relevance", f"{STIMULUS}+surprisal")
+type ByPassage = Iterable[Floats]
+"""For each passage of the design, z-scored [words, columns]."""
 
 
 class Score(NamedTuple):
@@ -23,12 +24,14 @@ class Score(NamedTuple):
     r: Floats
     """[passages]: on each held-out passage; NaN outside the group and where r is undefined."""
     p: float
+    """Against permutations of the gaze on these passages."""
 
 
 class GazeRegression:
     """The regressions of one reading condition.
 
-    `feature_sets` names the columns of `design.words` in each hand-crafted set. The target is its `target`.
+    `feature_sets` names the columns of `design.words` in each set that needs no model. The gaze is in its
+    column `target`.
     """
 
     def __init__(
@@ -36,75 +39,95 @@ class GazeRegression:
     ) -> None:
         self.design, self.permutations = design, permutations
         self.target = design.zscored("target")
-        self.handcrafted = design.zscored([name for names in feature_sets.values() for name in names])
-        ends = accumulate(map(len, feature_sets.values()))
-        self.columns = {
-            name: list(range(end - len(names), end))
-            for (name, names), end in zip(feature_sets.items(), ends, strict=True)
-        }
-        self.controls: dict[str, list[int]] = {NO_CONTROLS: []} | {
-            name: [column for part in name.split("+") for column in self.columns[part]]
-            for name in CONTROLS
-            if set(name.split("+")) <= set(feature_sets)
-        }
+        names = list(dict.fromkeys(chain(feature_sets.get(BASELINE, []), *feature_sets.values())))
+        self.handcrafted = design.zscored(names)
+        self.columns = {name: [names.index(column) for column in own] for name, own in feature_sets.items()}
+        self.controls: dict[str, list[int]] = {NO_CONTROLS: []}
+        for control in CONTROLS:
+            parts = control.split("+")
+            if set(parts) <= set(feature_sets):
+                self.controls[control] = list(chain.from_iterable(self.columns[part] for part in parts))
 
     def handcrafted_scores(self) -> Iterator[Score]:
-        return self._scores(self.handcrafted, self.columns)
+        """Each set that needs no model, after each control of which it is not a part."""
+        fits = {}
+        for name, columns in self.columns.items():
+            for control, controlled in self.controls.items():
+                within_baseline = control == BASELINE and name in ("textual", "layout")
+                if control == NO_CONTROLS or not (name in (BASELINE, *control.split("+")) or within_baseline):
+                    fits[name, control] = Fit(columns, controlled)
+        return self._scores(self.handcrafted, fits)
 
-    def model_scores(self, name: str, values: Iterable[Floats]) -> Iterator[Score]:
-        """`values` is z-scored [words, columns] for each passage: a model's heads, or its token counts."""
-        features, columns = self._beside(values)
-        return self._scores(features, {name: columns})
+    def model_scores(self, name: str, values: ByPassage, tokens: ByPassage | None = None) -> Iterator[Score]:
+        """One of a model's signals, after each control. The model's token counts join the baseline."""
+        features, columns = self._beside({name: values} | ({} if tokens is None else {TOKENS: tokens}))
+        controls = dict(self.controls)
+        if name == TOKENS:
+            controls.pop(BASELINE, None)
+        elif BASELINE in controls:
+            controls[BASELINE] = controls[BASELINE] + columns.get(TOKENS, [])
+        fits = {(name, control): Fit(columns[name], own) for control, own in controls.items()}
+        return self._scores(features, fits)
 
-    def variance(self, attention: Iterable[Floats]) -> pd.DataFrame:
+    def variance(self, signals: Mapping[str, ByPassage]) -> pd.DataFrame:
         """Each set's held-out R squared: alone, what only it explains, and what it shares with the others."""
-        features, columns = self._beside(attention)
-        sets, whole = self.columns | {"attention": columns}, range(columns[-1] + 1)
-        fits = [Fit(whole), *map(Fit, sets.values())]
-        fits += [Fit([column for column in whole if column not in own]) for own in sets.values()]
+        features, sets = self._separate_sets(signals)
+        whole = list(chain.from_iterable(sets.values()))
+        fits = [Fit(whole)]
+        for own in sets.values():
+            fits += [Fit(own), Fit([column for column in whole if column not in own])]
         scores = cross_validate(lambda p: self._plain(features, p), {ALL: self.design.splits[ALL]}, fits)[ALL]
         total, *parts = (score.explained[:, 0] for score in scores)
         rows = []
-        for name, alone, without in zip(sets, parts, parts[len(sets) :], strict=False):
+        for name, alone, without in zip(sets, parts[::2], parts[1::2], strict=True):
             unique, low, high, _ = mean_interval(self.design.sample(total - without))
             rows.append((name, alone.mean(), unique, low, high, alone.mean() - unique, total.mean()))
         return pd.DataFrame(rows, columns=["features", "alone", "unique", "low", "high", "shared", "total"])
 
-    def predictions(self, attention: Iterable[Floats]) -> pd.DataFrame:
-        """For each word, the z-scored gaze and each set's prediction, made with its text held out."""
-        features, columns = self._beside(attention)
-        sets, folds = self.columns | {"attention": columns}, self.design.splits[ALL]
+    def predictions(self, signals: Mapping[str, ByPassage]) -> pd.DataFrame:
+        """For each word, each set's prediction of the z-scored gaze, made with its text held out."""
+        features, sets = self._separate_sets(signals)
+        folds = self.design.splits[ALL]
         weights = fit_folds(lambda p: self._plain(features, p), {ALL: folds}, [*map(Fit, sets.values())])
-        predicted = {
-            name: np.concatenate(
-                [x[:, own] @ weights[ALL, f][index].features[0] for x, f in zip(features, folds, strict=True)]
-            )
-            for index, (name, own) in enumerate(sets.items())
-        }
-        return pd.DataFrame({"human": np.concatenate(self.target)} | predicted, self.design.words.index)
+        predicted = {}
+        for index, (name, columns) in enumerate(sets.items()):
+            by_passage = [
+                passage[:, columns] @ weights[ALL, fold][index].features[0]
+                for passage, fold in zip(features, folds, strict=True)
+            ]
+            predicted[name] = np.concatenate(by_passage)
+        return pd.DataFrame(predicted, self.design.words.index)
 
-    def _beside(self, values: Iterable[Floats]) -> tuple[list[Floats], list[int]]:
-        """The hand-crafted features with `values` after them, and the columns that those take."""
-        features = [np.hstack(pair) for pair in zip(self.handcrafted, values, strict=True)]
-        return features, list(range(self.handcrafted[0].shape[1], features[0].shape[1]))
+    def _beside(self, signals: Mapping[str, ByPassage]) -> tuple[list[Floats], dict[str, list[int]]]:
+        """The hand-crafted features with the signals after them, and the columns that each signal takes."""
+        features = []
+        for parts in zip(self.handcrafted, *signals.values(), strict=True):
+            features.append(np.hstack(parts))
+        edges = np.cumsum([part.shape[1] for part in parts])
+        return features, {name: list(range(edges[n], edges[n + 1])) for n, name in enumerate(signals)}
+
+    def _separate_sets(self, signals: Mapping[str, ByPassage]) -> tuple[list[Floats], dict[str, list[int]]]:
+        """As `_beside`, with the hand-crafted sets too, except the baseline, which overlaps them."""
+        features, columns = self._beside(signals)
+        sets = {}
+        for name, own in self.columns.items():
+            if name != BASELINE:
+                sets[f"{name} (no model)" if name in columns else name] = own
+        return features, sets | columns
 
     def _plain(self, features: list[Floats], passage: int) -> Moments:
         return moments(features[passage], self.target[passage][None])
 
-    def _scores(self, features: list[Floats], sets: dict[str, list[int]]) -> Iterator[Score]:
-        fits = {
-            (name, control): Fit(columns, controlled)
-            for name, columns in sets.items()
-            for control, controlled in self.controls.items()
-            if name not in control.split("+")
-        }
+    def _scores(self, features: list[Floats], fits: dict[tuple[str, str], Fit]) -> Iterator[Score]:
         scores = cross_validate(
             lambda p: self.permutations.moments(features[p], self.target[p], self.design.texts[p]),
             self.design.splits,
             list(fits.values()),
         )
         for index, (name, control) in enumerate(fits):
-            for group, r in self.design.pooled({s: held[index].r for s, held in scores.items()}).items():
-                if self.design.sample(r[:, 0]).texts > 1:
-                    chance = np.nan_to_num(r[~np.isnan(r[:, 0])]).mean(axis=0)
-                    yield Score(group, name, control, r[:, 0].copy(), permutation_p(chance))
+            by_split = {split: held_out[index].r for split, held_out in scores.items()}
+            for group, r in self.design.pooled(by_split).items():
+                observed = r[:, 0].copy()
+                if self.design.sample(observed).texts > 1:
+                    means = np.nan_to_num(r[~np.isnan(observed)]).mean(axis=0)
+                    yield Score(group, name, control, observed, permutation_p(means))

@@ -1,6 +1,7 @@
 """The regression turned round: what predicts each attention head? It needs no human gaze."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ class HeadRegression:
 
     def __init__(self, design: Design, feature_sets: dict[str, list[str]]) -> None:
         sets = {name: feature_sets[name] for name in ("textual", "relevance") if name in feature_sets}
-        names = [name for names in sets.values() for name in names]
+        names = list(chain.from_iterable(sets.values()))
         self.design, self.features = design, design.zscored(names)
         self.fits = {name: Fit([names.index(column) for column in own]) for name, own in sets.items()}
         self._heads: list[tuple] = []
@@ -39,12 +40,13 @@ class HeadRegression:
 
     def layers(self) -> pd.DataFrame:
         """Mean r over each layer's heads, with its interval."""
-        rows = [
-            (*key, step, *mean_interval(sample)[:3], sample.passages)
-            for key, steps in self._layers.items()
-            for step, r in steps.items()
-            if (sample := self.design.sample(r)).texts > 1
-        ]
+        rows = []
+        for key, steps in self._layers.items():
+            for step, scores in steps.items():
+                sample = self.design.sample(scores)
+                if sample.texts > 1:
+                    r, low, high, _ = mean_interval(sample)
+                    rows.append((*key, step, r, max(low, -1.0), min(high, 1.0), sample.passages))
         columns = ["model", "group", "features", "layer", "step", "r", "low", "high", "passages"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -58,14 +60,15 @@ class HeadRegression:
                 rows.append((*key, first, last, *mean_interval(sample)))
         columns = ["model", "group", "features", "layer", "first_step", "last_step"]
         table = pd.DataFrame(rows, columns=[*columns, "difference", "low", "high", "p"])
-        return table.assign(q=false_discovery_rates(table["p"].to_numpy(float)))
+        return table.assign(q=false_discovery_rates(table["p"]))
 
     def _scores(self, attention: Iterable[Floats]) -> Iterator[tuple[tuple[str, str], Floats]]:
         """For each group and feature set, r as [passages, layers * heads]."""
         passages = [moments(x, heads.T) for x, heads in zip(self.features, attention, strict=True)]
         scores = cross_validate(passages.__getitem__, self.design.splits, list(self.fits.values()))
         for index, features in enumerate(self.fits):
-            for group, r in self.design.pooled({s: held[index].r for s, held in scores.items()}).items():
+            by_split = {split: held_out[index].r for split, held_out in scores.items()}
+            for group, r in self.design.pooled(by_split).items():
                 yield (group, features), r
 
 

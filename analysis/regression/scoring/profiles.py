@@ -7,32 +7,36 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.regression.inputs.conditions import Condition
-from analysis.regression.inputs.design import ALL, SCOPES, Design
+from analysis.regression.inputs.design import SCOPES, Design
+from analysis.regression.inputs.names import ALL
 from analysis.regression.inputs.reader_agreement import noise_ceiling
 from analysis.regression.statistics import Sample, mean_interval
 
 POSITION_BINS, RELEVANCE_BINS, LONGEST_WORD = 10, 5, 14
+FEWEST_TEXTS = 5
+"""A point of a profile that rests on fewer has an interval so wide that it would squash all the others."""
 
 
 def describe_readers(design: Design, condition: Condition) -> dict[str, pd.DataFrame]:
     """The tables that one condition supports, by name."""
-    halves = by_group(design, condition.split_half).rename(columns={"mean": "split_half"})
-    ceilings = {
-        name: noise_ceiling(halves[own])
-        for name, own in [("r", "split_half"), ("low", "low"), ("high", "high")]
-    }
+    accuracy = by_group(design, condition.accuracy, condition.unanswered).rename(columns={"mean": "correct"})
     tables = {
-        "ceiling": halves.assign(**ceilings)[["group", "split_half", "r", "low", "high", "passages"]],
-        "accuracy": by_group(design, condition.accuracy, condition.unanswered).rename(
-            columns={"mean": "correct"}
-        ),
+        "ceiling": ceilings(design, condition),
+        "accuracy": accuracy.assign(low=accuracy["low"].clip(lower=0), high=accuracy["high"].clip(upper=100)),
         "position": by_position(design),
     }
     if design.words["relevance"].nunique() > 1:
         tables["relevance"] = by_relevance(design)
     if "trt" in design.words:
-        tables["length"] = by_length(design).assign(unit=condition.unit)
+        tables["length"] = by_length(design)
     return tables
+
+
+def ceilings(design: Design, condition: Condition) -> pd.DataFrame:
+    """Each group's mean split-half r, and the ceiling that follows from it, with its interval."""
+    halves = by_group(design, condition.split_half).rename(columns={"mean": "split_half"})
+    halves.insert(2, "r", noise_ceiling(halves["split_half"]))
+    return halves.assign(low=noise_ceiling(halves["low"]), high=noise_ceiling(halves["high"]))
 
 
 def by_position(design: Design) -> pd.DataFrame:
@@ -53,17 +57,20 @@ def by_relevance(design: Design) -> pd.DataFrame:
 
 def by_length(design: Design) -> pd.DataFrame:
     """Total fixation time by word length in letters. The last length takes in all longer words."""
-    return _profile(design, "length", design.words["length"].clip(upper=LONGEST_WORD), design.words["trt"])
+    letters = design.words["length"].clip(upper=LONGEST_WORD)
+    profile = _profile(design, "length", letters.where(letters > 0), design.words["trt"])
+    return profile.assign(low=profile["low"].clip(lower=0))
 
 
 def by_group(design: Design, values: pd.Series, zeros: Sequence[str] = ()) -> pd.DataFrame:
     """Each group's mean of a value by passage id. `zeros` adds passages with the value 0, by their type."""
-    own, rows = values.reindex(design.passages["passage"]).to_numpy(float), []
+    by_passage, rows = values.reindex(design.passages["passage"]).to_numpy(float), []
     for group in design.groups:
         members = design.members(group)
         extra = sum(group in (ALL, kind) or kind in SCOPES.get(group, ()) for kind in zeros)
         texts = np.append(design.texts[members], -1 - np.arange(extra))
-        if (sample := Sample.of(np.append(own[members], np.zeros(extra)), texts)).texts > 1:
+        sample = Sample.of(np.append(by_passage[members], np.zeros(extra)), texts)
+        if sample.texts > 1:
             rows.append((group, *mean_interval(sample)[:3], sample.passages))
     return pd.DataFrame(rows, columns=["group", "mean", "low", "high", "passages"])
 
@@ -76,6 +83,7 @@ def _profile(design: Design, name: str, levels: ArrayLike, gaze: ArrayLike) -> p
     for group in design.groups:
         members = design.members(group)
         for level, values in means[members].items():
-            if (sample := Sample.of(values.to_numpy(), design.texts[members])).texts > 1:
+            sample = Sample.of(values.to_numpy(), design.texts[members])
+            if sample.texts >= FEWEST_TEXTS:
                 rows.append((group, level, *mean_interval(sample)[:3], sample.passages))
     return pd.DataFrame(rows, columns=["group", name, "gaze", "low", "high", "passages"])

@@ -1,67 +1,93 @@
 """Which words and passages take part: those that every model saw, and whose gaze varies."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from analysis.pages.wording import listed
 from analysis.regression.inputs.conditions import FEWEST_WORDS
 from analysis.regression.inputs.design import Design
+from analysis.regression.inputs.ledger import Ledger
+from analysis.regression.inputs.names import ALL
 from analysis.regression.models import Model
 from analysis.regression.study import Study
-from analysis.words.notes import counted, too_few
+from analysis.words.notes import too_few
 
 
-def select_words(study: Study, models: Sequence[Model]) -> tuple[Design, dict[str, Design], list[str]]:
-    """The design without gaze, that of each reading condition, and notes on what was left out."""
-    notes: list[str] = []
-    text = _text_design(study, models, notes)
-    return text, _gaze_designs(study, text, notes), notes
+class Selection(NamedTuple):
+    text: Design
+    """The words that every model saw, with gaze or without."""
+    conditions: dict[str, Design]
+    """Those of them that have gaze, under each reading condition."""
+    ledger: Ledger
+    notes: list[str]
 
 
-def _text_design(study: Study, models: Sequence[Model], notes: list[str]) -> Design:
-    """The words that every model attended to."""
-    words, counts = study.words, Counter[str]()
+def select_words(study: Study, models: Sequence[Model]) -> Selection:
+    """Refuses a study that is left with fewer texts than folds."""
+    words, ledger = _seen_words(study, models)
+    folds, seed = study.options.folds, study.options.seed
+    if words["text"].nunique() < folds:
+        raise too_few(words["text"].nunique(), folds, ledger.losses())
+    text = Design(words, folds, seed)
+    if not study.conditions:
+        return Selection(text, {}, ledger, _rare_types(text, ALL))
+
+    varied = {name: _varied(words.join(own.words, how="inner")) for name, own in study.conditions.items()}
+    ledger = ledger.after(
+        f"passages whose gaze is constant or covers under {FEWEST_WORDS} words", _names(*varied.values())
+    )
+    enough = {name: own for name, own in varied.items() if own["text"].nunique() >= folds}
+    if not enough:
+        raise too_few(max(own["text"].nunique() for own in varied.values()), folds, ledger.losses())
+    lacking = listed(name for name in varied if name not in enough)
+    ledger = ledger.after(f"conditions with under {folds} texts: {lacking}", _names(*enough.values()))
+
+    designs = {name: Design(own, folds, seed) for name, own in enough.items()}
+    notes = [note for name, design in designs.items() for note in _rare_types(design, name)]
+    return Selection(text, designs, ledger, notes)
+
+
+def _seen_words(study: Study, models: Sequence[Model]) -> tuple[pd.DataFrame, Ledger]:
+    words, ledger = study.words, study.ledger
+    if study.conditions:
+        counted = pd.concat(own.words.join(words["passage"]) for own in study.conditions.values())
+    else:
+        counted = words.assign(condition="", item="")
+    counted, kept = _names(counted), pd.Series(True, words.index)
+
+    requirements = []
     for model in [*models, *(model.twin for model in models if model.twin)]:
         model.check_covers(words, study.options.folds)
-        probed = words["passage"].isin(model.probe.words["passage"].unique()).to_numpy()
-        seen = model.rows_of(words) >= 0
-        outside, cut = words["passage"][~probed].nunique(), int((probed & ~seen).sum())
-        counts[f"passages outside the probe set of {model.name} left out"] += outside
-        counts[f"words that {model.name} did not see (its length limit cut them) left out"] += cut
-        words = words[seen]
-    long_enough = words.groupby("passage")["word"].transform("size") >= FEWEST_WORDS
-    counts[f"passages of under {FEWEST_WORDS} words left out"] = words["passage"][~long_enough].nunique()
-    notes += counted(counts)
-    words = words[long_enough]
-    if (texts := words["text"].nunique()) < study.options.folds:
-        raise too_few(texts, study.options.folds, "".join(f"{note} " for note in counted(counts)))
-    design = Design(words, study.options.folds, study.options.seed)
-    notes += _rare_types(design, "")
-    return design
+        rows, probed = model.rows_of(words), words["passage"].isin(model.probe.words["passage"].unique())
+        requirements.append((f"passages outside the probe set of {model.name}", probed))
+        requirements.append((f"words beyond the length limit of {model.name}", rows >= 0))
+        for name, values in model.signals.items():
+            known = np.isfinite(values.reshape(len(values), -1)).all(axis=1)
+            requirements.append((f"words for which {model.name} has no {name}", known[rows]))
+    for step, met in requirements:
+        kept &= met
+        ledger = ledger.after(step, counted[kept[counted.index].to_numpy()])
+    kept &= kept.groupby(words["passage"]).transform("sum") >= FEWEST_WORDS
+    ledger = ledger.after(f"passages of under {FEWEST_WORDS} words", counted[kept[counted.index].to_numpy()])
+    return words[kept], ledger
 
 
-def _gaze_designs(study: Study, text: Design, notes: list[str]) -> dict[str, Design]:
-    designs, folds, most = {}, study.options.folds, 0
-    for name, condition in study.conditions.items():
-        words = text.words.join(condition.words, how="inner")
-        targets = words.groupby("passage")["target"]
-        usable = (targets.transform("size") >= FEWEST_WORDS) & (targets.transform("nunique") > 1)
-        phrase = f"passages left out, as their gaze is constant or covers under {FEWEST_WORDS} words"
-        notes += counted(Counter({phrase: words["passage"][~usable].nunique()}), name)
-        most = max(most, texts := words["text"][usable].nunique())
-        if texts < folds:
-            notes.append(f"The condition {name} is left out: it has {texts} texts for {folds} folds.")
-            continue
-        designs[name] = Design(words[usable], folds, study.options.seed)
-        if designs[name].rare_types != text.rare_types:
-            notes += _rare_types(designs[name], name)
-    if study.conditions and not designs:
-        raise too_few(most, folds, "The others lack gaze that varies, or boxes with an area. ")
-    return designs
+def _varied(words: pd.DataFrame) -> pd.DataFrame:
+    gaze = words.groupby("passage")["target"]
+    return words[(gaze.transform("size") >= FEWEST_WORDS) & (gaze.transform("nunique") > 1)]
+
+
+def _names(*tables: pd.DataFrame) -> pd.DataFrame:
+    """What the ledger needs to know of some words."""
+    return pd.concat(table[["condition", "passage", "item"]] for table in tables)
 
 
 def _rare_types(design: Design, condition: str) -> list[str]:
-    phrases = {
-        f"{name} questions, too few to model alone, count under all only": count
-        for name, count in design.rare_types.items()
-    }
-    return counted(Counter(phrases), condition)
+    if not design.rare_types:
+        return []
+    where = "" if condition == ALL else f" in {condition}"
+    types = listed(f"{name} ({passages:,})" for name, passages in design.rare_types.items())
+    return [f"These question types have too few passages{where} to be modelled alone: {types}."]

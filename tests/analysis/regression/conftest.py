@@ -92,10 +92,13 @@ def results(synthetic, tmp_path_factory):
     options = RegressionOptions(target=Target.trt, permutations=199, resamples=500, passages=["q0"])
     study = prepare_study(synthetic.questions, synthetic.corpus(folder), options)
     twin = Model.from_attention("twin", synthetic.probe, synthetic.attention(0))
-    return analyze(study, [replace(Model.from_run(synthetic.save_run(folder / "run")), twin=twin)])
+    run = replace(Model.from_run(synthetic.save_run(folder / "run")), twin=twin)
+    signals = {"cls": synthetic.attention(0.5), "surprisal": 10 * synthetic.cue}
+    return analyze(study, [run, Model.from_signals("other", synthetic.probe, signals)])
 
 
 @pytest.fixture(scope="session")
 def report(results, tmp_path_factory):
-    write_report(results, out := tmp_path_factory.mktemp("report"))
+    out = tmp_path_factory.mktemp("report")
+    write_report(results, out, corpus="<i>lab</i>/gaze.csv", command="python analyze.py regress run=run")
     return out

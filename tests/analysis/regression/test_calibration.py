@@ -66,12 +66,12 @@ def false_verdicts(words, heads, signal, trials):
     regression, found = GazeRegression(design, {"length": ["length"]}, Permutations(1)), []
     truths = [signal * np.outer(gaze, np.arange(heads) == 0) for gaze in regression.target]
     for _ in range(trials):
-        book = PassageScores({"all": design}, {"model": [0]})
+        scores = PassageScores({"all": design}, {"model": [0]})
         for name in "attention", "random_weights":
             values = [zscore(truth + random.normal(size=truth.shape)) for truth in truths]
-            book.add(regression.model_scores(name, values), "all", "model")
-        (row,) = book.contrasts(100, 0).itertuples()
-        first, second = (score.r for score in book.scores.values())
+            scores.add(regression.model_scores(name, values), "all", "model")
+        (row,) = scores.contrasts(100, 0).itertuples()
+        first, second = (score.r for score in scores.scores.values())
         plain = mean_interval(Sample.of(first - second, design.texts))
         found.append((not row.low <= 0 <= row.high, plain.p < 0.05))
     return np.mean(found, axis=0)

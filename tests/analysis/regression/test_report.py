@@ -1,17 +1,22 @@
 import json
-import shutil
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.regression.report import check_folder
-from analysis.regression.reporting.catalogue import RECIPES
+from analysis.regression.report import check_folder, write_report
+from analysis.regression.reporting.catalogue import RECIPES, FigureRecipe
 from analysis.regression.reporting.heat_maps import heat_maps
 from analysis.style import figure_style
 from configs.errors import InputError
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+
+def draw(results, name):
+    (recipe,) = (recipe for recipe in RECIPES if recipe.name == name)
+    with figure_style():
+        return recipe.draw(recipe.numbers(results))
 
 
 def test_every_figure_is_written_three_ways_and_no_table_has_a_gap(report):
@@ -44,7 +49,7 @@ def test_heat_maps_show_the_chosen_heads():
     unmasked, masked = np.random.default_rng(0).random((2, 4, 3, 5, 5))
     recipe = heat_maps(list("abcde"), unmasked, masked, "", layers=[3], heads=[2])
     with figure_style():
-        above, below, _ = recipe.draw(recipe.numbers(None)).axes
+        above, below, _ = recipe.draw(recipe.numbers(None)).figure.axes
     assert above.get_title() == "Layer 3, head 2: unmasked"
     np.testing.assert_array_equal(above.images[0].get_array(), unmasked[2, 1])
     np.testing.assert_array_equal(below.images[0].get_array(), masked[2, 1])
@@ -52,44 +57,65 @@ def test_heat_maps_show_the_chosen_heads():
         heat_maps(list("abcde"), unmasked, masked, "", heads=[4])
 
 
-def test_the_passage_view_in_a_browser(report, synthetic):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=QUIET).new_page()
-        problems, requests = [], []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((report / "report.html").as_uri())
+def test_a_failure_while_writing_leaves_the_earlier_report_whole(results, report, monkeypatch):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in report.rglob("*")}
 
-        def shades(side):
-            alphas = "words => words.map(word => +word.style.backgroundColor.split('/')[1].slice(0, -1))"
-            found = np.array(page.eval_on_selector_all(f"#{side} span", alphas))
-            return pytest.approx(found / found.max(), abs=0.005)
+    def fill_the_disk(table):
+        raise OSError(28, "No space left on device")
 
-        assert page.locator("h2").first.inner_text() == "Answer"
-        assert page.locator("#human span").all_inner_texts() == synthetic.questions[0].passage.words
-        assert page.inner_text("#question").startswith("<b>Question</b> 0?")
-        assert page.evaluate("window.hacked") is None
-        mean = synthetic.snapshots[-1].attention[:40, -1].mean(axis=1)
-        assert mean / mean.max() == shades("model")
+    before, fewer_rows = contents(), {name: table.head(1) for name, table in results.tables.items()}
+    failing = FigureRecipe("figure_2", "Figure 2", lambda _: pd.DataFrame({"r": [0.0]}), fill_the_disk)
+    monkeypatch.setattr("analysis.regression.report.RECIPES", [failing])
+    with pytest.raises(InputError, match="No space left"):
+        write_report(replace(results, tables=fewer_rows), report)
+    assert contents() == before
 
-        choices = {"passage": "q3: <b>Question</b> 3?", "layer": "1", "head": "2", "step": "3"}
-        for name, label in (choices | {"condition": "question_last"}).items():
-            page.select_option(f"[name={name}]", label=label)
-        head = synthetic.snapshots[1].attention[120:160, 0, 1]
-        assert head / head.max() == shades("model")
-        rows = synthetic.gaze.query("passage == 'q3' and condition == 'question_last' and correct == 1")
-        gaze = rows.groupby("word_index")["trt"].mean().to_numpy()
-        assert gaze / gaze.max() == shades("human")
-        assert page.locator("#human .relevant").count() == 6
 
-        assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == len(
-            RECIPES
-        )
-        page.set_viewport_size({"width": 375, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert not problems
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+def test_a_dot_is_filled_only_where_its_own_interval_clears_zero(results):
+    """The permutation test may find what the interval for new passages does not."""
+    tables = results.tables | {"regression": results.tables["regression"].assign(p=0.001, q=0.001)}
+    figure = draw(replace(results, tables=tables), "figure_3ab").figure
+    kinds = []
+    for axes in figure.axes:
+        intervals = [line for line in axes.lines if line.get_linewidth() == 1]
+        dots = [line for line in axes.lines if len(line.get_xdata()) == 1]
+        for interval, dot in zip(intervals, dots, strict=True):
+            kinds.append((dot.get_markerfacecolor() != "white", interval.get_xdata()[0] > 0))
+    assert {(True, True), (False, False)} <= set(kinds) and (True, False) not in kinds
+
+
+def test_captions_name_only_what_is_drawn(results):
+    tables = {name: table for name, table in results.tables.items() if name not in ("ceiling", "scores")}
+    for name, phrase in {"figure_1b": "Blue", "figure_answer": "ceiling", "figure_5": "task score"}.items():
+        assert phrase in draw(results, name).caption
+        assert phrase not in draw(replace(results, tables=tables), name).caption
+
+
+def test_times_and_lengths_stay_positive(results):
+    (axes,) = draw(results, "figure_s1").figure.axes
+    assert axes.get_xlim()[0] > 0 and axes.get_ylim()[0] == 0
+    assert results.tables["accuracy"][["low", "high"]].stack().between(0, 100).all()
+
+
+def test_the_page_keeps_the_promises_of_every_report(report, check_page):
+    check_page(report / "report.html")
+
+
+def test_the_page_says_what_was_studied_and_how(report, open_page):
+    page = open_page(report / "report.html")
+    assert page.title() == "How well do run and other predict gaze in <i>lab</i>/gaze.csv?"
+    facts = dict(zip(*(page.locator(f".facts {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True))
+    assert facts["Gaze measure"] == "total fixation time" and facts["Readers"] == "3"
+    assert page.locator(".claim").first.inner_text().startswith("Beyond the baseline, run's attention")
+    assert {"twin", "noise ceiling"} <= set(page.locator(".terms dt").all_inner_texts())
+    assert "1,920 words in 48 passages" in page.inner_text("blockquote")
+    assert page.inner_text("pre") == "python analyze.py regress run=run"
+    assert not re.search(r"\b1 (trials|passages|words|texts|readers)|q = 0\.000", page.inner_text("main"))
+    assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == len(RECIPES)
+
+    rows = page.locator("section:has(> #data) tbody tr").all()
+    counts = np.array(
+        [row.locator(".number").evaluate_all("c => c.map(c => +c.dataset.value)") for row in rows]
+    )
+    assert counts[0].tolist() == [7680, 192, 4] and counts[:-1].sum(axis=0).tolist() == counts[-1].tolist()

@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from analysis.regression.models import Model
-from analysis.regression.reporting.sentences import findings, warnings
+from analysis.regression.reporting.sentences import conclusions, side_conclusions, warnings
 from analysis.regression.results import analyze
 from analysis.regression.study import prepare_study
 from configs.errors import InputError
@@ -28,7 +28,7 @@ def one(table, **values):
 def held_out(results, x, y, score):
     """scikit-learn's mean score on the folds that `passages.csv` names."""
     passage = results.study.words["passage"]
-    folds = passage.map(results.tables["passages"].groupby("passage")["fold"].first())
+    folds = passage.map(results.tables["passages"].groupby("question_id")["fold"].first())
     x, y = (pd.DataFrame(values).groupby(passage).transform(stats.zscore).to_numpy() for values in (x, y))
     predicted = cross_val_predict(LinearRegression(), x, y, cv=PredefinedSplit(folds))
     return np.mean(
@@ -44,12 +44,14 @@ def test_the_tables_equal_scikit_learn_from_the_raw_gaze(results, synthetic):
     right = synthetic.gaze.query("condition == 'question_first' and correct == 1")
     gaze = right.groupby(["passage", "word_index"], sort=False)["trt"].mean().to_numpy()
     attention = synthetic.snapshots[-1].attention.reshape(len(gaze), -1).astype(float)
-    own = {"condition": "question_first", "features": "attention"}
+    own = {"condition": "question_first", "model": "run", "features": "attention"}
     row = one(results.tables["regression"], **own, group="all", step=20, controls="none")
     assert row.r == pytest.approx(held_out(results, attention, gaze, pearson), abs=1e-6)
     alone = one(results.tables["variance"], **own).alone
     assert alone == pytest.approx(held_out(results, attention, gaze, r2_score), abs=1e-6)
-    head = one(results.tables["heads"], group="all", features="relevance", step=20, layer=2, head=1)
+    head = one(
+        results.tables["heads"], model="run", group="all", features="relevance", step=20, layer=2, head=1
+    )
     assert head.r == pytest.approx(
         held_out(results, 1.0 * synthetic.relevant, attention[:, 3], pearson), abs=1e-6
     )
@@ -67,7 +69,7 @@ def test_the_reading_goal_is_found_only_where_it_was_planted(results):
 
 
 def test_paired_contrasts_are_differences_of_scores(results):
-    own = {"condition": "question_first", "group": "all", "controls": "textual+layout"}
+    own = {"condition": "question_first", "group": "all", "model": "run", "controls": "textual+layout"}
     scores = results.tables["regression"]
     trained = one(scores, **own, features="attention", step=20).r
     rivals = {
@@ -78,7 +80,9 @@ def test_paired_contrasts_are_differences_of_scores(results):
         contrast = one(results.tables["contrasts"], **own, versus=versus)
         assert contrast.difference == pytest.approx(trained - max(one(scores, **own, **rival).r, 0))
         assert contrast.low > 0.3
-    assert "predicts better than that network" in findings(results)[0].verdict
+    assert (
+        "run's attention predicts gaze better than its random-weights twin" in conclusions(results)[0].verdict
+    )
     change = one(results.tables["layer_changes"], group="all", features="relevance", layer=2)
     assert change.low > 0.4
 
@@ -99,9 +103,9 @@ def test_a_model_no_better_than_its_twin_gets_that_verdict(synthetic, tmp_path):
     )
     trained = Model.from_attention("trained", synthetic.probe, synthetic.snapshots[-1].attention)
     results = analyze(study, [replace(idle, twin=idle), trained])
-    verdicts = {finding.subject: finding.verdict for finding in findings(results)}
-    assert verdicts["idle against the readers in question_first"].count("no measurably") == 2
-    assert verdicts["trained against the readers in question_first"].startswith("No verdict")
+    verdicts = {conclusion.subject: conclusion.verdict for conclusion in conclusions(results)}
+    assert "the data do not show whether" in verdicts["idle, attention, question_first"]
+    assert verdicts["trained, attention, question_first"].startswith("There is no verdict")
     assert "idle were taken with the gaze bias on" in warnings(results)[0]
     own = {"condition": "question_first", "group": "all", "controls": "textual+layout"}
     assert one(results.tables["contrasts"], **own, model="trained", versus="idle").low > 0
@@ -120,15 +124,17 @@ def test_flawed_input_is_counted_and_leaves_no_nan(synthetic, tmp_path):
     probe = replace(synthetic.probe, words=synthetic.probe.words.assign(missing=cut, tokens=1))
     study = prepare_study(questions, synthetic.corpus(tmp_path, gaze), QUICK)
     results = analyze(study, [Model.from_attention("m", probe, attention)])
-    for phrase in (
-        "2 words with an empty or missing box",
-        "1 passages left out, as their gaze is constant",
-        "4 words without gaze",
-        "1 passages mark no word",
-        "1 Title questions, too few",
-        "7 words that m did not see",
-    ):
-        assert phrase in " ".join(results.notes)
+    account = results.tables["account"].set_index("step")
+    for step, words in {
+        "words with an empty or missing box": 2,
+        "passages whose gaze is constant or covers under 3 words": 40,
+        "words with no density": 4,
+        "words beyond the length limit of m": 7,
+    }.items():
+        assert account.loc[step, "rows"] == -2 * words, "once under each condition"
+    assert account.iloc[0].tolist() == [len(gaze), 24 * 2 * 4, 4]
+    assert account.iloc[-1].tolist() == account.iloc[:-1].sum().tolist() == [2 * (960 - 53), 2 * 23, 3]
+    assert "no score on 1 passage in" in " ".join(results.notes) and "Title (1)" in " ".join(results.notes)
     assert not any(table.isna().any(axis=None) for table in results.tables.values())
     own = {"condition": "question_first", "group": "all", "controls": "none"}
     assert one(results.tables["regression"], **own, features="attention").passages == 23
@@ -157,9 +163,9 @@ def test_readers_who_avoid_the_answer_are_not_said_to_seek_it(synthetic, tmp_pat
     options = replace(QUICK, target="trt", permutations=99)
     study = prepare_study(synthetic.questions, synthetic.corpus(tmp_path, gaze), options)
     model = Model.from_attention("m", synthetic.probe, synthetic.snapshots[0].attention)
-    readers = findings(analyze(study, [model]))[1]
-    assert "the answer span predicts gaze" in readers.verdict
-    assert "the most relevant words is -" in " ".join(readers.evidence)
+    readers = side_conclusions(analyze(study, [model]))[0]
+    assert "baseline, the answer span predicts gaze" in " ".join(readers.evidence)
+    assert "the most relevant words is −" in " ".join(readers.evidence)
 
 
 def test_a_snapshot_of_another_model_is_refused_at_once(synthetic, tmp_path):

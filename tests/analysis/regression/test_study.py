@@ -87,7 +87,7 @@ def test_predicted_gaze_never_stands_for_human_gaze(synthetic, tmp_path):
     source = np.where(synthetic.gaze["condition"] == "question_last", "predicted", "measured")
     study = prepare_study(None, synthetic.corpus(tmp_path, synthetic.gaze.assign(source=source)))
     assert list(study.conditions) == ["question_first"]
-    assert "3,840 rows of predicted gaze left out" in study.notes[0]
+    assert study.ledger.table()["step"].tolist().count("predicted gaze") == 1
 
 
 def test_a_measure_that_the_corpus_lacks_is_refused(synthetic, tmp_path):

@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from PIL import Image
 
 from configs.errors import InputError
 from configs.schema.regress import RegressConfig
 from datamodules.corpora.snapshots import load_snapshots
-from experiments.commands import regress_models
+from experiments import word_signals
 from experiments.commands.regress import run
 from experiments.runs import tracking
 from experiments.terminal import options
@@ -18,11 +20,12 @@ QUICK = ["permutations=19", "resamples=100", "folds=3"]
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
     """Rendering takes most of the time, and the report's own tests cover it."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+    blank = Image.new("1", (1, 1))
+    monkeypatch.setattr(Figure, "savefig", lambda _, path, **options: blank.save(path, "png", dpi=(200, 200)))
 
 
 def regress(*arguments):
-    run(options.parse(RegressConfig, [*QUICK, *arguments]))
+    return run(options.parse(RegressConfig, [*QUICK, *arguments]))
 
 
 def figures(out):
@@ -54,6 +57,22 @@ def test_a_run_alone_gives_the_figures_that_need_no_gaze(train, monkeypatch):
     assert np.ptp(bias, axis=1) == pytest.approx(1, abs=0.05)  # The standard mask spans one logit.
     ((to, pngs, tables),) = sent
     assert to == folder and pngs["figure_4"].exists() and "layers" in tables
+    assert "figure_heat_maps" not in pngs, "they show the gaze of the mask"
+
+
+def test_nothing_of_a_corpus_goes_to_wandb_unless_asked(train, tmp_path, wandb_runs):
+    folder = train("data.limit=40", "logger=wandb")
+    arguments = (
+        f"corpus={write_corpus(tmp_path / 'gaze.csv', folder)}",
+        f"run={folder}",
+        "random_weights=false",
+    )
+    before = set(folder.glob("wandb/**/*"))
+    regress(*arguments)
+    assert set(folder.glob("wandb/**/*")) == before and len(wandb_runs(folder)) == 1
+    regress(*arguments, "upload=true")
+    sent = {key.partition(".")[0] for row in wandb_runs(folder)[-1].history for key in row}
+    assert {"figure_2", "regression"} <= sent and "passages" not in sent
 
 
 def test_a_run_and_its_final_weights_against_a_corpus(train, tmp_path, capsys):
@@ -66,11 +85,39 @@ def test_a_run_and_its_final_weights_against_a_corpus(train, tmp_path, capsys):
     r = table.groupby(["model", "features"])["r"].last()
     assert r[folder.name, "attention"] == pytest.approx(1) and r["model", "attention"] > 0.99
     assert r[folder.name, "random_weights"] < 0.7
-    assert "better than the same network with random weights" in capsys.readouterr().out
+    assert "better than its random-weights twin" in capsys.readouterr().out
     assert {"2", "3ab", "6"} <= figures(out)
 
     regress(f"run={folder}", f"out={out}")
     assert figures(out) == {"4", "5", "s2"}, "no figure of the earlier report stays"
+
+
+def test_several_models_give_several_signals_each_with_its_twin(train, tiny, tmp_path):
+    folder, decoder = train("data.limit=40"), tiny("gpt2")
+    corpus = write_corpus(tmp_path / "gaze.csv", folder)
+    given = f"corpus={corpus}", f"run={folder}", f"model={decoder}", "target=trt", f"surprisal={decoder}"
+    report = regress(*given, "signals=[received,rollout]")
+    scores = report.tables["new_passages"].query("group == 'all' and controls == 'baseline'")
+    features = scores.groupby("model")["features"].agg(set)
+    each = {"received", "rollout", "random_weights_received", "random_weights_rollout"}
+    assert features[folder.name] == features[decoder.name] == each and "surprisal" in features["(none)"]
+    assert {"baseline", "model", "signal"} <= set(report.tables["contrasts"]["contrast"])
+    assert "layers" not in report.tables
+
+
+@pytest.mark.parametrize(
+    ("signals", "message"),
+    [("[cls,surprisal]", "cannot give surprisal. It can give: cls"), ("[recieved]", "neither a signal nor")],
+)
+def test_a_signal_that_a_model_lacks_is_refused_before_any_is_read(
+    train, tiny, tmp_path, monkeypatch, signals, message
+):
+    corpus = write_corpus(tmp_path / "gaze.csv", train("data.limit=40", "fit=false"))
+    monkeypatch.delattr(word_signals, "word_signals")
+    with pytest.raises(InputError, match=message):
+        regress(
+            f"corpus={corpus}", f"model=[{tiny('gpt2')},{tiny()}]", f"signals={signals}", f"out={tmp_path}"
+        )
 
 
 def test_a_run_that_was_not_fitted_still_has_a_twin(train, tmp_path):
@@ -92,8 +139,8 @@ def test_a_corpus_of_other_passages_is_refused_with_the_remedies(train, tmp_path
 
 def test_runs_of_one_model_share_a_twin_and_meet_in_the_heat_maps(train, tmp_path, monkeypatch):
     plain, masked = train("data.limit=40"), train("data.limit=40", "mask=standard_trt")
-    read, names = regress_models._read, []
-    monkeypatch.setattr(regress_models, "_read", lambda *given: names.append(given[0]) or read(*given))
+    read, names = word_signals.word_signals, []
+    monkeypatch.setattr(word_signals, "word_signals", lambda *a, **k: names.append(a[0]) or read(*a, **k))
     regress(f"corpus={write_corpus(tmp_path / 'gaze.csv', plain)}", f"run=[{plain},{masked}]")
     assert len(names) == 1
     assert f"unmasked is {plain.name}." in (plain / "regression" / "report.html").read_text()
@@ -108,7 +155,7 @@ def test_runs_of_one_model_share_a_twin_and_meet_in_the_heat_maps(train, tmp_pat
 @pytest.mark.parametrize(
     ("text", "slope", "passages", "message"),
     [
-        ("we saw {} birds by the old river", 0, 6, "lack gaze that varies"),
+        ("we saw {} birds by the old river", 0, 6, "whose gaze is constant"),
         ("we saw {} birds by the old river", 1, 1, "only 1 can be used"),
         ("wir haben {} Vögel an dem alten Fluss gesehen", 1, 6, "for language=en.*language=de"),
     ],
@@ -140,6 +187,8 @@ def test_onestop_runs_from_its_raw_report(real_data, tiny, tmp_path):
         (["model=bert"], "needs text"),
         (["run=a", "folds=1"], "2 folds or more"),
         (["run=a", "surprisal=gpt2"], "needs corpus"),
+        (["run=a", "signals=[surprisal]"], "need corpus"),
+        (["model=bert", "corpus=a", "upload=true"], "needs run="),
         (["run=a", "model=a"], "the same thing twice"),
         (["run=a", f"out={__file__}/report"], "Cannot write"),
         (["run=nowhere"], "holds no snapshots"),
@@ -166,4 +215,5 @@ def test_bert_on_geco_scores_as_with_eager_attention_and_scikit_learn(real_data,
         f"out={tmp_path}",
     )
     table = pd.read_csv(tmp_path / "regression.csv").query("features != 'tokens'")
+    table = table[(table["features"] != "baseline") & (table["controls"] != "baseline")]
     assert table["r"].tolist() == pytest.approx(expected, abs=0.02)

@@ -1,1 +1,1 @@
-"""The figures. Each is drawn from one table and nothing else, so its CSV file holds all that it shows."""
+"""The figures. Each is drawn and captioned from one table, so its CSV file holds all that it shows."""

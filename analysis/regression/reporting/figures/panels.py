@@ -1,28 +1,27 @@
-"""What the figures share: a grid of panels, names, colours and interval bands."""
+"""What the figures share: a grid of panels, titles, colours and interval bands."""
 
 import textwrap
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.style import BLUE, GREEN, GREY, ORANGE, PAGE_WIDTH, PURPLE, RED, SKY
+from analysis.regression.reporting.labels import heading
+from analysis.style import PAGE_WIDTH, RED, SKY
 
-FEATURES = {
-    "textual": ("Textual", ORANGE),
-    "layout": ("Layout", GREEN),
-    "relevance": ("Relevance", RED),
-    "surprisal": ("Surprisal", PURPLE),
-    "attention": ("Attention", BLUE),
-    "random_weights": ("Random weights", GREY),
-    "tokens": ("Token count", "#cccccc"),
-}
 GROUPS = {"all": ("#333333", "o"), "local": (RED, "^"), "global": (SKY, "s")}
 """The colour and marker of each main group of questions."""
 LEGEND_ROW = 0.17  # inches
+
+
+class Drawing(NamedTuple):
+    figure: Figure
+    caption: str
+    alt: str
+    """What it shows, for someone who cannot see it."""
 
 
 def grid(rows: int, columns: int, height: float, **layout: Any) -> tuple[Figure, np.ndarray]:
@@ -32,21 +31,18 @@ def grid(rows: int, columns: int, height: float, **layout: Any) -> tuple[Figure,
 
 
 def title(*parts: str, width: int = 40) -> str:
-    """`all` stands for the only condition or group, and goes without saying."""
-    return textwrap.fill(", ".join(part for part in parts if part not in ("all", "")), width)
-
-
-def controls_name(controls: str) -> str:
-    return "no controls" if controls == "none" else f"after {controls.replace('+', ' + ')}"
+    return textwrap.fill(heading(*parts), width)
 
 
 def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, group: str) -> None:
     """A group's line within its interval."""
     colour, marker = GROUPS[group]
     axes.fill_between(rows[x], rows["low"], rows["high"], color=colour, alpha=0.15, linewidth=0)
-    axes.plot(
-        rows[x], rows[y], color=colour, marker=marker, markersize=2.5, label=f"{group.title()} questions"
-    )
+    axes.plot(rows[x], rows[y], color=colour, marker=marker, markersize=2.5, label=group_label(group))
+
+
+def group_label(group: str) -> str:
+    return f"{group.title()} questions"
 
 
 def error_bars(rows: pd.DataFrame, y: str) -> np.ndarray:
@@ -55,11 +51,10 @@ def error_bars(rows: pd.DataFrame, y: str) -> np.ndarray:
 
 def legend(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> None:
     """One legend under the figure, unless there is only one thing to name."""
-    entries = {
-        label: handle
-        for axes in panels
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+    entries = {}
+    for axes in panels:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
     if len(entries) > 1:
         figure.set_figheight(figure.get_figheight() + LEGEND_ROW * ((len(entries) - 1) // columns))
         figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)

@@ -1,4 +1,7 @@
-"""Figures 1b, 3 and S1: the readers, and what predicts their gaze."""
+"""What predicts gaze: the answer's figure, Figure 3a and b, and the unique variance."""
+
+import textwrap
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -6,138 +9,149 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from analysis.pages.wording import ALPHA, number
+from analysis.regression.inputs.names import BASELINE, NO_CONTROLS, is_twin, is_yardstick
 from analysis.regression.reporting.figures.panels import (
-    FEATURES,
-    band,
-    controls_name,
+    GROUPS,
+    Drawing,
     error_bars,
     grid,
+    group_label,
     legend,
     title,
 )
-from analysis.style import BLUE, GREY, PALETTE
+from analysis.regression.reporting.labels import controls_label, features_label, predictor_label
+from analysis.style import BLUE, GREY, ORANGE, PAGE_WIDTH
 
-HATCHES = ("", "/////", ".....", "xxxxx", "-----")
+CEILING = "noise ceiling"
+"""The `features` of the rows that hold it."""
+LINE_INCHES, LABEL_LETTERS = 0.2, 30
+AXIS = "Prediction of gaze (r)"
 
 
-def accuracy(table: pd.DataFrame) -> Figure:
-    figure, panels = grid(1, 1, 0.5 + 0.3 * len(table))
-    axes, places = panels[0, 0], np.arange(len(table))
-    colours = np.where(table["who"] == "readers", GREY, BLUE)
-    axes.bar_label(axes.barh(places, table["score"], 0.7, color=colours), fmt="%.1f", padding=2, fontsize=7)
-    names = table[["name", "group"]].assign(metric=table["metric"].str.replace("_", " "))
-    labels = [title(*row, width=28) for row in names.to_numpy()]
-    axes.set(yticks=places, yticklabels=labels, xlim=(0, 100), xlabel="Score (%)")
-    axes.invert_yaxis()
+def answer(table: pd.DataFrame) -> Drawing:
+    """Each signal beside its twin and the baseline: a row of panels for each condition."""
+    figure = _dot_panels(table, ["condition"], "after")
+    caption = (
+        "On the left, what each signal predicts of the gaze that the baseline leaves unexplained. "
+        "On the right, what it predicts of gaze as it is."
+    )
+    return Drawing(figure, f"{caption} {_key(table)}", _dots_described(table))
+
+
+def by_controls(table: pd.DataFrame) -> Drawing:
+    caption = "How well each set of features predicts gaze, alone and after the controls named above a panel."
+    figure = _dot_panels(table, ["condition"], "after")
+    return Drawing(figure, f"{caption} {_key(table)}", _dots_described(table))
+
+
+def by_type(table: pd.DataFrame) -> Drawing:
+    caption = "How well each set of features predicts gaze when one type of question is modelled alone."
+    figure = _dot_panels(table, ["condition", "after"], "group")
+    return Drawing(figure, f"{caption} {_key(table)}", _dots_described(table))
+
+
+def holds(table: pd.DataFrame) -> pd.Series:
+    """Whether each score is above 0 for new passages, by the corrected test of its interval."""
+    return (table["q"] < ALPHA) & (table["r"] > 0)
+
+
+def _dot_panels(table: pd.DataFrame, down: list[str], across: str) -> Figure:
+    """A line for each predictor, with a dot for each group of questions that shares the panel."""
+    table = table.assign(predictor=list(map(predictor_label, table["model"], table["features"], strict=True)))
+    table["after"] = table["controls"].map(controls_label)
+    predictors = table["predictor"][table["features"] != CEILING].unique().tolist()
+    labels = [textwrap.fill(name, LABEL_LETTERS) for name in predictors]
+    rows, columns = list(table.groupby(down, sort=False)), table[across].unique()
+    groups = [] if across == "group" else table["group"].unique().tolist()
+
+    lines = max(1 + 0.3 * (len(groups) - 1), 0.7 * max(label.count("\n") + 1 for label in labels), 1)
+    height = 0.45 + LINE_INCHES * lines * len(predictors)
+    figure, panels = grid(len(rows), len(columns), height, sharex="col" if groups else True, sharey=True)
+    figure.set_figwidth(PAGE_WIDTH)
+    for axes, ((names, own), column) in zip(panels.flat, product(rows, columns), strict=True):
+        _dots(axes, own[own[across] == column], predictors, groups)
+        axes.set_title(title(*names, column, width=80 // len(columns)), size=7.5)
+    panels[0, 0].set(yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.5, -0.5))
+    if len(groups) > 1:
+        legend(figure, panels.flat)
+        panels[-1, len(columns) // 2].set_xlabel(AXIS)
+    else:
+        figure.supxlabel(AXIS)
     return figure
 
 
-def predictions(table: pd.DataFrame) -> Figure:
-    """Conditions down and controls across; with many groups, a row for each pair."""
-    conditions, controls = table["condition"].unique(), table["controls"].unique()
-    stacked = table["group"].nunique() > 3
-    shape = (len(conditions) * len(controls), 1) if stacked else (len(conditions), len(controls))
-    widths = [1] if stacked else table.groupby("controls", sort=False)["features"].nunique() + 3
-    figure, panels = grid(*shape, 1.9, sharey=True, width_ratios=list(widths))
-    if stacked:
-        figure.set_figwidth(2 * figure.get_figwidth())
-    models = list(table.loc[table["features"] == "attention", "model"].unique())
-    for axes, (condition, control) in zip(
-        panels.flat, pd.MultiIndex.from_product([conditions, controls]), strict=True
-    ):
-        _bars(axes, table[(table["condition"] == condition) & (table["controls"] == control)], models)
-        heading = title(controls_name(control), width=80 if stacked else 24)
-        axes.set_title(f"{title(condition)}\n{heading}".strip(), size=7.5)
-    for axes in panels[:, 0]:
-        axes.set_ylabel("Prediction accuracy (r)")
-    legend(figure, panels.flat, 4 if len(models) == 1 else 2)
-    return figure
+def _dots(axes: Axes, rows: pd.DataFrame, predictors: list[str], groups: list[str]) -> None:
+    for row in rows.assign(holds=holds(rows)).itertuples():
+        colour, marker, shift = _colour(row.features), "o", 0.0
+        if len(groups) > 1:
+            colour, marker = GROUPS[row.group]
+            shift = 0.27 * (groups.index(row.group) - (len(groups) - 1) / 2)
+        if row.features == CEILING:
+            axes.axvline(row.r, color=colour if len(groups) > 1 else "black", linestyle=":", linewidth=0.9)
+            continue
+        place = predictors.index(row.predictor) + shift
+        axes.plot([row.low, row.high], [place, place], color=colour, linewidth=1)
+        axes.plot(row.r, place, marker, color=colour, mfc=colour if row.holds else "white", mew=0.8)
+    for group in groups if len(groups) > 1 else []:
+        axes.plot([], [], GROUPS[group][1], color=GROUPS[group][0], label=group_label(group))
+    for line in range(0, len(predictors), 2):
+        axes.axhspan(line - 0.5, line + 0.5, color="#f3f3f3", linewidth=0, zorder=0)
+    axes.axvline(0, color="black", linewidth=0.6, zorder=1)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=2))
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
 
 
-def _bars(axes: Axes, rows: pd.DataFrame, models: list[str]) -> None:
-    groups = list(rows["group"].unique())
-    ceilings, rows = rows[rows["features"] == "ceiling"], rows[rows["features"] != "ceiling"]
-    series = rows.groupby(["model", "features"], sort=False)
-    width = 0.86 / max(len(series), 1)
-    for index, ((model, features), own) in enumerate(series):
-        name, colour = FEATURES[features]
-        several = len(models) > 1 and model in models
-        places = own["group"].map(groups.index) - 0.43 + (index + 0.5) * width
-        axes.bar(
-            places,
-            own["r"],
-            width,
-            yerr=error_bars(own, "r"),
-            error_kw={"linewidth": 0.6},
-            color=colour,
-            edgecolor="white",
-            linewidth=0.3,
-            hatch=HATCHES[models.index(model) % len(HATCHES)] if several else "",
-            label=f"{name}, {model}" if several else name,
-        )
-        for place, top, stars in zip(places, own["high"].clip(lower=0), own["significance"], strict=True):
-            if stars != "ns":
-                # An asterisk sits high on its line, so once turned it needs a nudge to the right.
-                axes.annotate(
-                    stars, (place, top), (1.7, 2), "data", "offset points", size=6, ha="center", rotation=90
-                )
-    if len(ceilings):
-        places = ceilings["group"].map(groups.index)
-        axes.hlines(ceilings["r"], places - 0.43, places + 0.43, "black", ":", lw=0.9, label="Noise ceiling")
-    axes.axhline(0, color="black", linewidth=0.6)
-    axes.set(xticks=range(len(groups)), xticklabels=groups, ymargin=0.12)
-    axes.xaxis.set_visible(len(groups) > 1)
+def _colour(features: str) -> str:
+    if is_twin(features):
+        return GREY
+    return ORANGE if is_yardstick(features) else BLUE
 
 
-def position(table: pd.DataFrame) -> Figure:
-    return _profile(table, "position", "Position in the passage (%)")
+def _key(table: pd.DataFrame) -> str:
+    key = (
+        "Lines are 95% intervals. A dot is filled where r can be expected to be above 0 on new passages "
+        f"(q < {ALPHA}), and is hollow otherwise."
+    )
+    has_ceiling = (table["features"] == CEILING).any()
+    return f"{key} A dotted line is the noise ceiling." if has_ceiling else key
 
 
-def relevance(table: pd.DataFrame) -> Figure:
-    figure = _profile(table, "relevance", "Relevance")
-    for axes in figure.axes:
-        axes.set_xticks(table["relevance"].unique().round(2))
-    return figure
+def _dots_described(table: pd.DataFrame) -> str:
+    scores = table[table["features"] != CEILING]
+    alt = "Dot plots of r between predicted and measured gaze, with intervals."
+    for controls in BASELINE, NO_CONTROLS:
+        own = scores[scores["controls"] == controls]
+        if len(own):
+            best = own.iloc[own["r"].argmax()]
+            name = predictor_label(best["model"], best["features"])
+            alt += f" The highest {controls_label(controls)} is {name}, at {number(best['r'])}."
+    return alt
 
 
-def _profile(table: pd.DataFrame, x: str, label: str) -> Figure:
-    figure, panels = grid(1, table["condition"].nunique(), 1.9, sharey=True)
-    for axes, (condition, rows) in zip(panels.flat, table.groupby("condition", sort=False), strict=True):
-        axes.axhline(0, color=GREY, linewidth=0.5)
-        for group, own in rows.groupby("group", sort=False):
-            band(axes, own, x, "gaze", group)
-        axes.set(title=title(condition), xlabel=label)
-    panels[0, 0].set_ylabel("Human gaze (z-score)")
-    legend(figure, panels.flat, 2)
-    return figure
-
-
-def length(table: pd.DataFrame) -> Figure:
-    figure, panels = grid(1, 1, 2.1)
-    axes = panels[0, 0]
-    for index, (condition, rows) in enumerate(table.groupby("condition", sort=False)):
-        colour = PALETTE[index % len(PALETTE)]
-        axes.errorbar(
-            rows["length"], rows["gaze"], error_bars(rows, "gaze"), fmt="o-", ms=3, c=colour, label=condition
-        )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="Word length (letters)", ylabel=f"Total fixation time ({table['unit'].iloc[0]})")
-    legend(figure, [axes], 2)
-    return figure
-
-
-def variance(table: pd.DataFrame) -> Figure:
-    panels_of = table.groupby(["condition", "model"], sort=False)
-    figure, panels = grid(table["model"].nunique(), table["condition"].nunique(), 1.6, sharex=True)
-    for axes, (names, rows) in zip(panels.T.flat, panels_of, strict=True):
+def variance(table: pd.DataFrame) -> Drawing:
+    by_panel = table.groupby(["condition", "model"], sort=False)
+    height = 0.6 + LINE_INCHES * by_panel.size().max()
+    figure, panels = grid(table["model"].nunique(), table["condition"].nunique(), height, sharex=True)
+    for axes, (names, rows) in zip(panels.T.flat, by_panel, strict=True):
         places = np.arange(len(rows))
         axes.barh(places, rows["alone"], 0.7, color="#cccccc", label="Alone")
         errors = {"xerr": error_bars(rows, "unique"), "error_kw": {"linewidth": 0.6}}
         axes.barh(places, rows["unique"], 0.4, color=BLUE, label="Unique", **errors)
         axes.axvline(0, color="black", linewidth=0.6)
-        axes.set(yticks=places, yticklabels=rows["features"].str.title(), title=title(*names))
+        axes.set(yticks=places, yticklabels=rows["features"].map(features_label), title=title(*names))
         axes.invert_yaxis()
     for axes in panels[-1]:
         axes.set_xlabel("Held-out variance explained (R²)")
     legend(figure, panels.flat)
-    return figure
+    caption = (
+        "Grey is the variance in gaze that a set explains alone. Blue is what is lost without it, with its "
+        "95% interval. The gap is shared with other sets. Below 0, a set only adds noise."
+    )
+    best = table.iloc[table["unique"].argmax()]
+    alt = (
+        "Bars of the variance that each set of features explains. The largest unique part is that of "
+        f"{features_label(best['features'])}, at {number(best['unique'])}."
+    )
+    return Drawing(figure, caption, alt)

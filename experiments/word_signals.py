@@ -29,7 +29,8 @@ from lightning_modules.inference import if_out_of_memory
 from lightning_modules.pretrained import Pretrained
 from lightning_modules.signals.base import Need, Signal
 from lightning_modules.signals.by_word import TOKEN_COUNT, signals_by_word
-from lightning_modules.signals.model import SignalModel, offered_by
+from lightning_modules.signals.model import SignalModel, offered_by, size_of
+from lightning_modules.signals.other_decoders import OtherDecoder
 from lightning_modules.signals.probing import probe_of
 from lightning_modules.signals.table import SIGNALS
 from lightning_modules.signals.windows import Windows
@@ -75,7 +76,7 @@ def word_signals(
     Returns:
         The passages' words end to end, and for each signal [words] or [words, layers, heads].
     """
-    pretrained = find_model(source, step)
+    pretrained = _find(source, step)
     classes = _suitable(source, pretrained, signals, questions)
     dtype = hardware.compute_dtype(hardware.choose_device(), TrainerConfig(precision=precision).precision)
     config = _config(pretrained, max_length)
@@ -110,16 +111,20 @@ def check_signals(
     max_length: int | None = None,
 ) -> tuple[int, int]:
     """Refuse a signal that a model cannot give, without loading its weights. Returns its layers and heads."""
-    pretrained = find_model(source, step)
+    pretrained = _find(source, step)
     _suitable(source, pretrained, signals, questions)
     if max_length:
         pretrained.input_format(_config(pretrained, max_length))  # It refuses a window that is too long.
-    return pretrained.architecture.num_hidden_layers, pretrained.architecture.num_attention_heads
+    return size_of(pretrained)
 
 
 def possible_signals(source: str, step: int | None = None) -> list[str]:
     """Those of gazetune's own signals that a model can give."""
-    return _possible(offered_by(find_model(source, step)))
+    return _possible(offered_by(_find(source, step)))
+
+
+def _find(source: str, step: int | None) -> Pretrained:
+    return OtherDecoder.or_supported(find_model(source, step))
 
 
 def _possible(offered: Need) -> list[str]:
@@ -260,11 +265,12 @@ class _Job:
 
     @cached_property
     def _model(self) -> SignalModel:
-        task = None
+        task, device = None, hardware.choose_device()
+        if device.type == "cpu":
+            hardware.tune_cpu_memory()
         if Need.NEXT_TOKEN not in self._offered:
             name = self.pretrained.files.name
             task = load_reader(name, random_weights=self.random_weights, seed=self.seed).module
-        device = hardware.choose_device()
         return SignalModel(self.pretrained, task, device, self.dtype, self.random_weights, self.seed)
 
 

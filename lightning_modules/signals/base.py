@@ -14,11 +14,11 @@ class Need(Flag):
     """What a signal can ask of a model. Join several with `|`."""
 
     READOUT_ATTENTION = auto()
-    """The attention from the one token that a task's head reads. Every model has it."""
+    """The attention from the one token that a task's head reads. Every supported family has it."""
     ATTENTION = auto()
-    """The attention from every token. Every model has it."""
+    """The attention from every token. Every supported family has it."""
     HIDDEN = auto()
-    """The final vector of every token. Every model has them."""
+    """The final vector of every token. Every supported family has them."""
     CAUSAL = auto()
     """Each token sees only those before it."""
     NEXT_TOKEN = auto()
@@ -53,3 +53,19 @@ class Signal:
     def __call__(self, model_pass: ModelPass) -> Tensor:
         """[tokens], or [tokens, layers, heads]. Only the values of `model_pass.scored` tokens are used."""
         raise NotImplementedError
+
+
+class PredictionSignal(Signal):
+    """A measure of what a causal language model expected just before each token. Extend it with `measure`."""
+
+    needs = Need.NEXT_TOKEN
+
+    def measure(self, log_p: Tensor, came: Tensor) -> Tensor:
+        """[n, ...] from log-probabilities [n, vocabulary] and the ids [n] of the tokens that came.
+
+        Other signals get the same `log_p`, so do not change it in place.
+        """
+        raise NotImplementedError
+
+    def __call__(self, model_pass: ModelPass) -> Tensor:
+        return model_pass.measured(self)

@@ -12,13 +12,13 @@ from configs.errors import InputError
 from datamodules.batching.batch import NO_WORD, Batch
 from datamodules.batching.loaders import EvaluationRounds, Worker
 from lightning_modules.backbone.network import evaluating
-from lightning_modules.signals.base import Need, Signal
-from lightning_modules.signals.model import SignalModel
+from lightning_modules.signals.base import Signal
+from lightning_modules.signals.model import SignalModel, size_of
 from lightning_modules.signals.model_pass import ModelPass
 from lightning_modules.signals.windows import Windows
 
 TOKENS = {"cpu": 1024, "cuda": 8192}
-"""In a batch. More would only take memory, as each token's prediction is as long as the vocabulary."""
+"""In a batch. More would only take memory."""
 TOKEN_COUNT = "token count"
 
 
@@ -33,9 +33,6 @@ def signals_by_word(
     first_words = np.cumsum([0, *word_counts])
     tokens = np.zeros(first_words[-1], np.int64)
     results: dict[str, NDArray] = {TOKEN_COUNT: tokens}
-    needs = Need(0)
-    for signal in signals.values():
-        needs |= signal.needs
 
     with evaluating(model.backbone):
         for batch in chain.from_iterable(
@@ -44,7 +41,7 @@ def signals_by_word(
             scored, words = _scored_words(batch, windows, first_words)
             is_first = np.append(True, words[1:] != words[:-1]) & (tokens[words] == 0)
             np.add.at(tokens, words, 1)
-            model_pass = ModelPass(model, batch.to(model.device), scored.to(model.device), needs)
+            model_pass = ModelPass(model, batch.to(model.device), scored.to(model.device), signals.values())
             for name, signal in signals.items():
                 values = _checked(name, signal(model_pass), model_pass)
                 if name not in results:
@@ -69,7 +66,7 @@ def _scored_words(
 
 def _checked(name: str, values: Tensor, model_pass: ModelPass) -> NDArray[np.float32]:
     """The values of the scored tokens. A signal may be a user's own."""
-    tokens, size = len(model_pass.scored), model_pass.model.backbone.size
+    tokens, size = len(model_pass.scored), size_of(model_pass.model.pretrained)
     if not isinstance(values, Tensor) or values.shape not in ((tokens,), (tokens, *size)):
         given = f"the shape {list(values.shape)}" if isinstance(values, Tensor) else type(values).__name__
         raise InputError(

@@ -8,14 +8,17 @@ import torch
 from lightning_modules.backbone.network import Backbone, LanguageModel
 from lightning_modules.pretrained import Pretrained
 from lightning_modules.signals.base import Need
+from lightning_modules.signals.other_decoders import CAUSAL_HEADS, OtherDecoder
 from lightning_modules.tasks.base import TaskModule
 
-LANGUAGE_HEADS = "ForCausalLM", "LMHeadModel", "ForMaskedLM", "ForPreTraining"
+LANGUAGE_HEADS = *CAUSAL_HEADS, "ForMaskedLM", "ForPreTraining"
 """How the names of the transformers classes end that save a language-modelling head."""
 
 
 def offered_by(pretrained: Pretrained) -> Need:
     """Told from the model's config, so that no weights are loaded."""
+    if isinstance(pretrained, OtherDecoder):
+        return Need.NEXT_TOKEN | Need.CAUSAL
     offered = Need.READOUT_ATTENTION | Need.ATTENTION | Need.HIDDEN
     if pretrained.causal:
         offered |= Need.CAUSAL
@@ -28,6 +31,12 @@ def offered_by(pretrained: Pretrained) -> Need:
     if saved_as.endswith("ForQuestionAnswering"):
         offered |= Need.ANSWER
     return offered
+
+
+def size_of(pretrained: Pretrained) -> tuple[int, int]:
+    """How many layers and heads. A decoder of another family may have no heads."""
+    config = pretrained.architecture
+    return getattr(config, "num_hidden_layers", 1), getattr(config, "num_attention_heads", 1)
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """One pass of a model over a batch, which all the signals of that batch share."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import torch
@@ -12,11 +13,13 @@ from configs.errors import InputError
 from datamodules.batching.batch import NO_WORD, Batch
 from lightning_modules.backbone.layer_attention import LayerAttention
 from lightning_modules.backbone.network import ClsRecorder
-from lightning_modules.signals.base import Need
+from lightning_modules.signals.base import Need, PredictionSignal, Signal
 from lightning_modules.signals.model import SignalModel
 
-CPU_PREDICTIONS = 8
-"""How many predictions a signal gets at once on a CPU, so that what it works out stays in the cache."""
+PREDICTED_AT_ONCE = {"cpu": 128, "cuda": 2048}
+"""Tokens. Each one's prediction is as long as the vocabulary, so they are never all held."""
+MEASURED_AT_ONCE = {"cpu": 4, "cuda": 2048}
+"""On a CPU, so few that what a signal works out stays in the cache."""
 
 
 class _Kept(NamedTuple):
@@ -37,8 +40,8 @@ class ModelPass:
     batch: Batch
     scored: Tensor
     """[tokens]: false for special tokens, for the question, and for the context that a window repeats."""
-    needs: Need
-    """Of all the signals that share the pass."""
+    signals: Collection[Signal]
+    """All that share the pass."""
 
     @cached_property
     def words(self) -> Tensor:
@@ -75,49 +78,58 @@ class ModelPass:
             values.append(torch.stack(by_layer).permute(2, 0, 1))
         return torch.cat(values)
 
-    def over_predictions(self, measure: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """[tokens, ...]: a measure of what the model expected just before each token.
+    def measured(self, signal: PredictionSignal) -> Tensor:
+        """[tokens, ...]: the signal's `measure` of the prediction just before each token.
 
-        What it expected just after a token is in the next row, or for the last token in the first.
-
-        Args:
-            measure: From log-probabilities [n, vocabulary], and the ids [n] of the tokens that came, to
-                [n, ...].
+        That of the prediction just after a token is in the next row, or for the last token in the first.
         """
         self._require(Need.NEXT_TOKEN)
-        places, log_probabilities = self._predictions
-        size = CPU_PREDICTIONS if places.is_cpu else len(places)
-        came = self.batch.ids.roll(-1)[places]
-        measured = torch.cat(list(map(measure, log_probabilities.split(size), came.split(size), strict=True)))
-        values = measured.new_full((len(self.scored), *measured.shape[1:]), torch.nan)
-        values[places] = measured
-        return values.roll(1, 0)
+        return self._measures[signal]
+
+    @cached_property
+    def _needs(self) -> Need:
+        return reduce(operator.or_, (signal.needs for signal in self.signals), Need(0))
 
     @cached_property
     def _kept(self) -> _Kept:
         layers, recorder = [], ClsRecorder(self.batch)
 
         def observe(layer: LayerAttention) -> None:
-            if Need.ATTENTION in self.needs:
+            if Need.ATTENTION in self._needs:
                 layers.append(layer)
-            if Need.READOUT_ATTENTION in self.needs:
+            if Need.READOUT_ATTENTION in self._needs:
                 recorder(layer)
 
-        readout_only = self.needs == Need.READOUT_ATTENTION
+        readout_only = self._needs == Need.READOUT_ATTENTION
         with self.model.autocast():
             hidden = self.model.backbone(self.batch, readout_only=readout_only, observer=observe)
         return _Kept(hidden, layers, recorder)
 
     @cached_property
-    def _predictions(self) -> tuple[Tensor, Tensor]:
-        """The tokens that are scored or just before a scored one, and the log-probabilities after each."""
+    def _measures(self) -> dict[PredictionSignal, Tensor]:
         places = (self.scored | self.scored.roll(-1)).nonzero()[:, 0]
-        with self.model.autocast():
-            logits = self.model.language_model.head(self._kept.hidden[places]).float()
-        for rows in logits.split(CPU_PREDICTIONS if places.is_cpu else len(places)):
-            rows.copy_(rows.log_softmax(-1))
-        return places, logits
+        parts: dict[PredictionSignal, list[Tensor]] = {
+            signal: [] for signal in self.signals if isinstance(signal, PredictionSignal)
+        }
+        for log_p, came in self._predictions(places):
+            for signal, own in parts.items():
+                own.append(signal.measure(log_p, came))
+        measures = {}
+        for signal, own in parts.items():
+            values = own[0].new_full((len(self.scored), *own[0].shape[1:]), torch.nan, dtype=torch.float32)
+            values[places] = torch.cat(own).float()
+            measures[signal] = values.roll(1, 0)
+        return measures
+
+    def _predictions(self, places: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """The log-probabilities after some tokens, and the ids that came next, a few at a time."""
+        following, size = self.batch.ids.roll(-1), MEASURED_AT_ONCE[places.device.type]
+        for own in places.split(PREDICTED_AT_ONCE[places.device.type]):
+            with self.model.autocast():
+                logits = self.model.language_model.head(self._kept.hidden[own])
+            for rows, came in zip(logits.split(size), following[own].split(size), strict=True):
+                yield rows.log_softmax(-1, dtype=torch.float32), came
 
     def _require(self, need: Need) -> None:
-        if need not in self.needs:
+        if need not in self._needs:
             raise InputError(f"A signal uses more than it asked for. Add Need.{need.name} to its `needs`.")

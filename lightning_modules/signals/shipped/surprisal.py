@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lightning_modules.signals.base import Need, Signal
+from lightning_modules.signals.base import PredictionSignal
 from lightning_modules.signals.model import SignalModel
 from lightning_modules.signals.model_pass import ModelPass
 
@@ -11,14 +11,12 @@ SPACES = "Ġ", "▁", " "
 """How a vocabulary writes the space that a token begins with."""
 
 
-class Surprisal(Signal):
+class Surprisal(PredictionSignal):
     """-ln p(word | the text so far), in nats.
 
     Where tokens carry the space before them, the sum over a word's tokens pays for that space, and not for
     the word's own end. So the price of the boundary after the word is added, and of the one before taken off.
     """
-
-    needs = Need.NEXT_TOKEN
 
     def __init__(self, model: SignalModel) -> None:
         super().__init__(model)
@@ -35,7 +33,7 @@ class Surprisal(Signal):
             self.classes[:, tokenizer.eos_token_id] = 1
 
     def __call__(self, model_pass: ModelPass) -> Tensor:
-        token, boundary, no_space = model_pass.over_predictions(self._prices).unbind(1)
+        token, boundary, no_space = model_pass.measured(self).unbind(1)
         if not self.space_first:
             return token
         words = model_pass.words
@@ -43,7 +41,7 @@ class Surprisal(Signal):
         before = torch.where(self.spaced[model_pass.batch.ids], boundary, no_space)
         return token - before.where(begins, 0) + boundary.roll(-1).where(ends, 0)
 
-    def _prices(self, log_p: Tensor, came: Tensor) -> Tensor:
+    def measure(self, log_p: Tensor, came: Tensor) -> Tensor:
         """[n, 3]: -ln p of the token that came, and of each of the two classes of token."""
         of_classes = (self.classes @ log_p.exp().T).T.log()
         return -torch.cat([log_p.gather(1, came[:, None]), of_classes], dim=1)

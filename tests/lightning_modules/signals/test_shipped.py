@@ -10,13 +10,14 @@ import transformers
 from scipy.special import softmax
 from scipy.stats import entropy
 
+from configs.errors import InputError
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question
 from experiments.word_signals import word_signals
 
 pytestmark = pytest.mark.usefixtures("tokenizers_loaded_once")
 
-DECODERS = "gpt2", "llama", "gpt_neox"
+DECODERS = "gpt2", "llama", "gpt_neox", "opt"
 load_tokenizer = cache(transformers.AutoTokenizer.from_pretrained)
 
 
@@ -123,6 +124,25 @@ def test_surprisal_is_corrected_for_word_boundaries(tiny, passages, family, ques
     surprisals, entropies = word_prices(stock)
     assert found["surprisal"] == pytest.approx(surprisals, abs=1e-3)
     assert found["entropy"] == pytest.approx(entropies, abs=1e-3)
+
+
+def test_a_decoder_of_any_other_family_gives_its_predictions_alone(tiny, passages, tmp_path):
+    tokenizer = load_tokenizer(tiny("gpt2"))
+    sizes = {"vocab_size": len(tokenizer), "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    transformers.OPTForCausalLM(transformers.OPTConfig(ffn_dim=8, init_std=0.5, **sizes)).save_pretrained(
+        tmp_path
+    )
+    tokenizer.save_pretrained(tmp_path)
+    found = of_first(tmp_path, passages, ["surprisal"])
+    stock = Stock(tmp_path, passages[0].passage.text, transformers.AutoModelForCausalLM)
+    assert found["surprisal"] == pytest.approx(word_prices(stock)[0], abs=1e-3)
+    with pytest.raises(InputError, match="It can give: surprisal, entropy"):
+        of_first(tmp_path, passages, ["received"])
+
+    masked = transformers.ElectraForCausalLM(transformers.ElectraConfig(initializer_range=0.5, **sizes))
+    masked.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="not a whole causal language model"):
+        of_first(tmp_path, passages, ["surprisal"])
 
 
 def test_a_special_token_in_a_passage_stays_text(tiny, passages):

@@ -18,6 +18,8 @@ PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 
 PAGE_WIDTH = 7.2
 """Inches: two columns of a journal."""
+PHONE_WIDTH = 3.4
+"""Inches: the widest figure whose type a phone shows at a size that can be read."""
 
 STYLE: dict[str, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),

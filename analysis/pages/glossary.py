@@ -23,5 +23,8 @@ TERMS = {
     "a bias of this strength can move the score at all, and never counts as gaze.",
     "seed": "The number that fixes a run's random choices. Runs that differ only in seed show how much a "
     "score moves by luck.",
+    "interval's level": "The confidence of one interval alone: above 95% where several must hold together.",
+    "seeds to tell": "About how many seeds for each mask would settle an unclear difference, if it stayed as "
+    "it is. A dash beside an unclear difference means that more seeds would not.",
     "unseen passage": "A passage that no training question was asked about.",
 }

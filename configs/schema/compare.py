@@ -11,6 +11,11 @@ class Logger(StrEnum):
     none = auto()
 
 
+class Passages(StrEnum):
+    unseen = auto()
+    all = auto()
+
+
 @dataclass(kw_only=True)
 class CompareConfig:
     runs: list[str]
@@ -18,7 +23,10 @@ class CompareConfig:
     out: str | None = None
     """The folder for the tables, plot and page. By default, `comparison` within the first folder of runs."""
     metric: str | None = None
-    """The score that the verdict rests on; by default exact_match or accuracy. Choose it before you look."""
+    """The score that is tested: exact_match or accuracy by default, or another, such as f1, macro_f1 or
+    log_likelihood. Choose it before you look."""
+    passages: Passages = Passages.unseen
+    """Whether the verdict leaves out the questions whose passage also occurs in training."""
     logger: Logger = Logger.wandb
     """Also log the tables and the plot to W&B, which stays offline if you are not logged in."""
     project: str = "gazetune"

@@ -1,44 +1,22 @@
 import json
 import shutil
 import sys
+import tarfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.comparison.report import FILES
 from configs.errors import InputError
 from configs.schema.compare import CompareConfig
-from datamodules.corpora.qa import read_questions
+from datamodules.corpora.qa.sources import SAMPLE
 from experiments.commands.compare import run
 from experiments.terminal import options
+from tests.analysis.comparison.made_up import made_up, store
 
-QUESTIONS = 400
-EASE = np.random.default_rng(0).normal(size=QUESTIONS)
-SPAN_METRICS = ("exact_match", "f1", "recall", "comprehensiveness")
-
-
-def write_runs(root, name, seeds=range(5), gain=0.0, others=None, metrics=SPAN_METRICS, **mask):
-    """Made-up run folders, whose answers are right more often with a larger `gain`."""
-    if name != "none":
-        mask = {"control": "none", "scale": 1.0, "layers": None} | mask
-    settings = {"data.name": "quiz", "data.task": "span", "model.name": "tiny", "lr": 2e-5} | (others or {})
-    settings |= {f"mask.{key}": value for key, value in (mask | {"name": name}).items()}
-    folders = []
-    for seed in seeds:
-        number = len(list(root.glob("run*")))
-        rng = np.random.default_rng(number)
-        right = 100.0 * (EASE + gain + rng.normal(0, 0.1, QUESTIONS) > 0)
-        scores = pd.DataFrame({metric: np.maximum(right, 10 * i) for i, metric in enumerate(metrics)})
-        folder = root / f"run{number:03}"
-        folder.mkdir(parents=True)
-        (folder / "run.json").write_text(json.dumps({"format": 1, "settings": settings | {"seed": seed}}))
-        (folder / "metrics.json").write_text(scores.mean().to_json())
-        scores = scores.assign(question=[f"q{i}" for i in scores.index], passage=scores.index // 4)
-        scores.sample(frac=1, random_state=rng).to_parquet(folder / "scores.parquet", index=False)
-        folders.append(folder)
-    return folders
+FORMAT_1_RUNS = Path(__file__).parents[1] / "format-1-runs.tar.xz"
 
 
 @pytest.fixture
@@ -54,128 +32,107 @@ def table(root, name):
     return pd.read_csv(root / "comparison" / f"{name}.csv")
 
 
+def written(root):
+    return {path.name: path.read_bytes() for path in root.glob("comparison/[!.]*")}
+
+
 def test_a_planted_gain_is_credited_to_gaze_and_the_tables_match_the_runs(tmp_path, compare):
-    plain = write_runs(tmp_path, "none")
-    write_runs(tmp_path, "augmented_trt", gain=0.4)
-    write_runs(tmp_path, "augmented_trt", control="shuffled")
-    write_runs(tmp_path, "weakened_trt", gain=-0.4)
-    assert "Gaze helped: augmented_trt raises exact_match and beats its shuffled control." in compare()
+    plain = store(tmp_path, made_up("none"))
+    store(tmp_path, made_up("augmented_trt", gain=0.4) + made_up("weakened_trt", gain=-0.4))
+    store(tmp_path, made_up("augmented_trt", control="shuffled") + made_up("weakened_trt", control="length"))
+    assert "Gaze helped: augmented_trt raises exact match and beats its shuffled control." in compare()
     assert table(tmp_path, "differences")[["mask", "against", "outcome"]].values.tolist() == [
         ["augmented_trt", "none", "better"],
         ["augmented_trt", "augmented_trt, shuffled control", "better"],
         ["weakened_trt", "none", "worse"],
+        ["weakened_trt", "weakened_trt, length control", "untested"],
     ]
-    scores = table(tmp_path, "scores").set_index(["mask", "metric"])
-    for metric in SPAN_METRICS:
+    scores, files = table(tmp_path, "scores").set_index(["mask", "metric"]), written(tmp_path)
+    for metric in "exact_match", "f1":
         stored = [json.loads((folder / "metrics.json").read_text())[metric] for folder in plain]
         expected = np.mean(stored), np.std(stored, ddof=1), max(stored)
-        assert scores.loc["none", metric][["mean", "sd", "best"]].tolist() == pytest.approx(
-            expected, abs=1e-3
-        )
+        assert scores.loc["none", metric][["mean", "sd", "best"]].tolist() == pytest.approx(expected)
         for name in ("comparison.md", "comparison.html"):
-            text = (tmp_path / "comparison" / name).read_text(encoding="utf-8")
-            assert "{:.2f} ± {:.2f} ({:.2f})".format(*expected) in text
-    assert "data:image/png;base64" in text
-    assert (tmp_path / "comparison" / "forest.pdf").read_bytes().startswith(b"%PDF")
+            assert "{:.2f} ± {:.2f} ({:.2f})".format(*expected) in files[name].decode()
+    assert files["forest.pdf"].startswith(b"%PDF")
+    assert len(table(tmp_path, "questions")) == 15 * 400
 
 
-@pytest.mark.parametrize(
-    ("gain", "control_gain", "verdict"),
-    [
-        (0.0, 0.0, "No evidence that gaze helped"),
-        (-0.4, None, "Worse than no mask: standard_trt."),
-        (0.4, 0.4, "is not shown to beat its length control"),
-        (0.4, None, "run it with mask.control=shuffled"),
-    ],
-)
-def test_gaze_gets_no_credit_that_it_has_not_earned(tmp_path, compare, gain, control_gain, verdict):
-    write_runs(tmp_path, "none")
-    write_runs(tmp_path, "standard_trt", gain=gain)
-    if control_gain is not None:
-        write_runs(tmp_path, "standard_trt", gain=control_gain, control="length")
+def test_runs_of_the_last_release_compare_and_bf16_stays_apart_from_fp32(tmp_path, compare):
+    with tarfile.open(FORMAT_1_RUNS) as archive:
+        archive.extractall(tmp_path)
+    assert "These runs do not record which they are" in compare()
+    runs = table(tmp_path, "runs")
+    families = runs[runs["mask"] == "none"].groupby("family")["seed"].agg(list)
+    assert families.tolist() == [[0, 1], [0]]
+    assert families.index.str.extract(r"precision=([\w-]+)", expand=False).tolist() == [
+        "32-true",
+        "bf16-mixed",
+    ]
+    for name, rows in table(tmp_path, "questions").fillna({"prediction": ""}).groupby("run"):
+        stored = json.loads((tmp_path / "runs" / name / "predictions.json").read_text())
+        assert rows.set_index("question")["prediction"].str.lstrip("'").to_dict() == stored
+    with pytest.raises(InputError, match=r"Not every run of .* has log_likelihood.*evaluate"):
+        compare("metric=log_likelihood")
+
+
+def test_old_and_new_runs_share_a_family_on_the_scores_that_all_have(tmp_path, compare):
+    for folder in store(tmp_path, made_up("none", seen=40)):
+        scores = pd.read_parquet(folder / "scores.parquet")
+        scores[["question", "passage", "exact_match", "f1"]].to_parquet(folder / "scores.parquet")
+    store(tmp_path, made_up("standard_trt", [0], seen=40) + made_up("none", [0], others={"lr": 1}))
+    assert "Set aside: 40 questions" in compare()
+    assert "Left out: Not every run of tiny on quiz (lr=2e-05)" in compare("metric=log_likelihood")
+    assert table(tmp_path, "runs")["family"].tolist() == ["tiny on quiz (lr=1)"]
+
+
+def test_the_scores_of_data_test_and_of_evaluate_on_one_file_are_pooled(tmp_path, train, compare):
+    from configs.schema.evaluate import EvaluateConfig
+    from experiments.commands import evaluate
+
+    test = SAMPLE / "validation.json"
+    shared = "snapshots=none", "data.folds=2", "trainer.max_steps=1"
+    for fold in 0, 1:
+        train(*shared, f"data.fold={fold}", "mask=none", f"data.test={test}")
+        train(*shared, f"data.fold={fold}", "mask=standard_trt")
+    evaluate.run(EvaluateConfig(runs=[str(tmp_path)], questions=str(test)))
     said = compare()
-    assert verdict in said
-    assert "Gaze helped" not in said
-
-
-def test_an_open_difference_says_how_many_seeds_would_tell(tmp_path, compare):
-    write_runs(tmp_path, "none", seeds=[0, 1])
-    write_runs(tmp_path, "standard_trt", seeds=[2, 3], gain=0.08)
-    said = compare()
-    (row,) = table(tmp_path, "differences").itertuples()
-    assert not row.paired
-    assert f"about {row.seeds_needed} seeds each would tell" in said
-
-
-def test_other_settings_are_never_pooled(tmp_path, compare):
-    write_runs(tmp_path, "none")
-    write_runs(tmp_path, "standard_trt", gain=0.4, others={"lr": 1e-4})
-    said = compare()
-    assert set(table(tmp_path, "scores")["family"]) == {"tiny on quiz (lr=2e-05)", "tiny on quiz (lr=0.0001)"}
-    assert "No baseline" in said
-    assert table(tmp_path, "differences").empty
-
-
-def test_a_checksum_is_in_the_title_only_where_the_name_does_not_tell_families_apart(tmp_path, compare):
-    for name, content in [("tiny", "a"), ("tiny", "b"), ("large", "c")]:
-        write_runs(tmp_path, "none", [0], others={"model.name": name, "model.content": content * 16})
-    compare()
-    titles = ["large on quiz", *(f"tiny on quiz (model.content={letter * 10})" for letter in "ab")]
-    assert table(tmp_path, "runs")["family"].tolist() == titles
-
-
-def test_a_title_leaves_out_the_settings_that_most_families_share(tmp_path, compare):
-    for name, lr in [("a", 0.1), ("b", 0.1), ("c", 0.5)]:
-        write_runs(tmp_path, "none", [0], others={"model.name": name, "lr": lr})
-    compare()
-    assert table(tmp_path, "runs")["family"].tolist() == ["a on quiz", "b on quiz", "c on quiz (lr=0.5)"]
-
-
-def test_a_scale_sweep_is_in_order_and_each_mask_meets_its_own_control(tmp_path, compare):
-    for seed, scales in enumerate([(10.0, 0.1, 2.0), (10, 0.1, 2)]):
-        for scale in scales:
-            write_runs(tmp_path, "standard_trt", [seed], scale=scale)
-    write_runs(tmp_path, "standard_trt", [0, 1], scale=2.0, control="shuffled")
-    compare()
-    two, control = "standard_trt (scale=2)", "standard_trt (scale=2), shuffled control"
-    labels = ["standard_trt (scale=0.1)", two, control, "standard_trt (scale=10)"]
-    assert table(tmp_path, "scores")["mask"].unique().tolist() == labels
-    assert table(tmp_path, "differences")[["mask", "against"]].values.tolist() == [[two, control]]
+    assert "joined from all 2 folds" in said
+    assert "Left out" not in said
+    runs = table(tmp_path, "runs")
+    assert runs.groupby("family")["mask"].agg(list).tolist() == 2 * [2 * ["none"] + 2 * ["standard_trt"]]
 
 
 def test_copies_unfinished_runs_and_gaze_predictors_are_counted_and_left_out(tmp_path, compare):
-    first, *_, last = write_runs(tmp_path, "none", range(3))
+    first, second, last = store(tmp_path, made_up("none"))
     (last / "metrics.json").unlink()
     shutil.copytree(first, tmp_path / "saved" / "copy")
     (tmp_path / "saved" / "loop").symlink_to(tmp_path)
-    write_runs(tmp_path, "none", [1], gain=3)
-    (write_runs(tmp_path, "none", [0], others={"data.task": "gaze"})[0] / "scores.parquet").unlink()
+    store(tmp_path / "saved", made_up("none", [1], gain=3))
+    (store(tmp_path, made_up("none", [0], others={"data.task": "gaze"}))[0] / "scores.parquet").unlink()
     said = compare(f"runs=[{tmp_path},{tmp_path / 'saved'}]")
-    assert table(tmp_path, "runs")["run"].tolist() == ["run000", "run001"]
+    assert table(tmp_path, "runs")["run"].tolist() == [first.name, second.name]
     for note in ("unfinished: 1", "no questions: 1", "copies of another run: 1", "scores differ: 1"):
         assert note in said
 
 
 def test_one_seed_gives_tables_but_no_verdict_and_no_stale_plot(tmp_path, compare):
-    write_runs(tmp_path, "none", [0, 1], metrics=["accuracy"])
-    _, second = write_runs(tmp_path, "standard_trt", [0, 1], gain=1, metrics=["accuracy"])
+    *_, last = store(tmp_path, made_up("none", [0, 1]) + made_up("standard_trt", [0, 1], gain=1))
     compare()
-    assert table(tmp_path, "differences")["metric"].tolist() == ["accuracy"]
-    shutil.rmtree(second)
+    shutil.rmtree(last)
     assert "No verdict: it takes at least two seeds" in compare()
-    assert table(tmp_path, "scores")["seeds"].tolist() == [2, 1]
+    assert table(tmp_path, "scores").groupby("mask")["seeds"].first().tolist() == [2, 1]
     assert not list(tmp_path.glob("comparison/forest.*"))
 
 
 def test_names_stay_text(tmp_path, compare):
-    write_runs(tmp_path, "none", [0, 1])
-    write_runs(tmp_path, r"=<b>a_b|$\x$&", [0, 1])
+    store(tmp_path, made_up("none", [0, 1]) + made_up(r"=<b>a_b|$\x$&", [0, 1]))
     compare()
-    written = {path.name: path.read_bytes() for path in tmp_path.glob("comparison/*")}
-    assert b"=&lt;b&gt;a_b|" in written["comparison.html"]
-    assert b"=<b>" not in written["comparison.html"]
-    assert rb"| =\<b\>a_b\|\$\\x\$\& |" in written["comparison.md"]
-    assert rb"a\_b\textbar{}\$\textbackslash{}x\$\& &" in written["comparison.tex"]
+    files = written(tmp_path)
+    assert b"=&lt;b&gt;a_b|" in files["comparison.html"]
+    assert b"=<b>" not in files["comparison.html"]
+    assert rb"| =\<b\>a_b\|\$\\x\$\& |" in files["comparison.md"]
+    assert rb"a\_b\textbar{}\$\textbackslash{}x\$\& &" in files["comparison.tex"]
     assert not table(tmp_path, "scores")["mask"].str.startswith("=").any()
 
 
@@ -183,26 +140,32 @@ def rewrite_scores(change):
     return lambda path: change(pd.read_parquet(path)).to_parquet(path)
 
 
+def replace_text(old, new):
+    return lambda path: path.write_text(path.read_text().replace(old, new))
+
+
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
         ("run.json", lambda path: path.write_text("{"), "Could not read .*run.json"),
-        ("run.json", lambda path: path.write_text('{"format": 2}'), "Upgrade gazetune"),
+        ("run.json", lambda path: path.write_text('{"format": 99}'), "Upgrade gazetune"),
         ("run.json", lambda path: path.write_text("{}"), "lacks the format, seed or mask"),
+        ("run.json", replace_text('"seed": 1', '"seed": "a"'), "has the seed 'a'"),
         ("metrics.json", lambda path: path.write_text("[]"), "does not hold a JSON object"),
         ("scores.parquet", lambda path: path.write_text("PAR1"), "missing or damaged"),
         ("scores.parquet", lambda path: path.unlink(), "missing or damaged"),
         ("scores.parquet", rewrite_scores(lambda rows: rows[1:]), "different questions"),
         ("scores.parquet", rewrite_scores(lambda rows: rows.drop(columns="f1")), "different metrics"),
-        ("scores.parquet", rewrite_scores(lambda rows: rows.assign(f1=np.nan)), "q0 lacks a score"),
+        ("scores.parquet", rewrite_scores(lambda rows: rows.assign(f1=np.nan)), "q000 lacks a score"),
         ("scores.parquet", rewrite_scores(lambda rows: rows.assign(question="q")), "q occurs twice"),
     ],
 )
 def test_a_damaged_run_is_named(tmp_path, compare, file, damage, message):
-    damage(write_runs(tmp_path, "none", [0, 1])[1] / file)
+    _, folder = store(tmp_path, made_up("none", [0, 1]))
+    damage(folder / file)
     with pytest.raises(InputError, match=message) as error:
         compare()
-    assert "run001" in str(error.value)
+    assert folder.name in str(error.value)
     assert not (tmp_path / "comparison").exists()
 
 
@@ -211,57 +174,40 @@ def test_bad_options_are_named(tmp_path, compare):
         compare()
     with pytest.raises(InputError, match="is not a folder"):
         compare(f"runs={tmp_path / 'absent'}")
-    (folder,) = write_runs(tmp_path, "none", [0])
+    (folder,) = store(tmp_path, made_up("none", [0]))
     with pytest.raises(InputError, match="Cannot write"):
         compare(f"out={folder / 'run.json'}")
-    with pytest.raises(InputError, match="Choose metric= from: exact_match, f1"):
+    with pytest.raises(InputError, match="Choose metric= from: exact_match, f1, log_likelihood"):
         compare("metric=accuracy")
 
 
-def test_only_an_earlier_comparison_is_ever_replaced(tmp_path, compare):
-    write_runs(tmp_path, "none", [0, 1])
-    write_runs(tmp_path, "standard_trt", [0, 1])
+def test_only_an_earlier_comparison_is_replaced_and_only_whole(tmp_path, compare, monkeypatch):
+    store(tmp_path, made_up("none", [0]))
     (tmp_path / "scores.csv").write_text("mine")
     with pytest.raises(InputError, match=r"scores.csv exists"):
         compare(f"out={tmp_path}")
     assert (tmp_path / "scores.csv").read_text() == "mine"
+
+    def fill_the_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
     compare()
-    assert {path.name for path in tmp_path.glob("comparison/*")} == set(FILES)
+    before = written(tmp_path)
+    store(tmp_path, made_up("standard_trt", [0]))
+    monkeypatch.setattr("analysis.comparison.reporting.report.write_page", fill_the_disk)
+    with pytest.raises(InputError, match="No space left"):
+        compare()
+    assert written(tmp_path) == before
 
 
-def test_unequal_seeds_give_the_difference_of_the_means(tmp_path, compare):
-    plain, masked = write_runs(tmp_path, "none"), write_runs(tmp_path, "standard_trt", [3, 4, 7], 0.4)
-    compare()
-    (row,) = table(tmp_path, "differences").itertuples()
-    before, after = (
-        np.mean([pd.read_parquet(folder / "scores.parquet")["exact_match"] for folder in arm])
-        for arm in (plain, masked)
-    )
-    assert (row.paired, row.difference) == (False, pytest.approx(after - before))
-
-
-def test_the_chosen_metric_and_the_plot_go_to_wandb(tmp_path, compare, monkeypatch):
+def test_the_tables_and_the_plot_go_to_wandb_but_no_question_does(tmp_path, compare, monkeypatch):
     calls = []
     tracking = SimpleNamespace(log_comparison=lambda *arguments: calls.append(arguments))
     monkeypatch.setitem(sys.modules, "experiments.runs.tracking", tracking)
-    write_runs(tmp_path, "none", [0, 1])
-    write_runs(tmp_path, "standard_trt", [0, 1])
+    store(tmp_path, made_up("none", [0, 1]) + made_up("standard_trt", [0, 1]))
     compare("logger=wandb", "project=mine", "metric=f1")
     ((tables, figures, folder, project),) = calls
+    assert set(tables) == {"scores", "differences", "runs"}
     assert tables["differences"]["metric"].tolist() == ["f1"]
+    assert figures["forest"].exists()
     assert (figures["forest"].parent, project) == (folder, "mine")
-
-
-def test_onestops_reading_levels_of_a_paragraph_are_one_passage(tmp_path, compare, real_data):
-    questions = read_questions(real_data / "onestop/onestop_qa.json").questions[:QUESTIONS]
-    for folder in write_runs(tmp_path, "none") + write_runs(tmp_path, "augmented_trt"):
-        ids = {"question": [q.id for q in questions], "passage": [q.passage.id for q in questions]}
-        pd.read_parquet(folder / "scores.parquet").assign(**ids).to_parquet(folder / "scores.parquet")
-    assert "Passages: 45." in compare()  # Nine questions to a paragraph.
-
-
-def test_a_seed_that_is_no_number_is_named(tmp_path, compare):
-    record = write_runs(tmp_path, "none")[0] / "run.json"
-    record.write_text(record.read_text().replace('"seed": 0', '"seed": "a"'))
-    with pytest.raises(InputError, match="has the seed 'a'"):
-        compare()

@@ -1,0 +1,1 @@
+"""From run folders to arms and families, with a score for each seed and question."""

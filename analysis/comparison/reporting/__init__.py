@@ -1,0 +1,1 @@
+"""Tested differences as sentences, tables, figures and a page."""

@@ -1,0 +1,1 @@
+"""Arrays of scores in, tested differences out."""

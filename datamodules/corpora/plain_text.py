@@ -9,21 +9,22 @@ from configs.errors import InputError
 from datamodules.corpora.passages import Passage
 from datamodules.files.errors import at, reading
 from datamodules.files.limits import PASSAGE_WORDS, PLAIN_BYTES
+from datamodules.files.text_encoding import REMEDY, find_encoding
 
 
-def read_lines(path: Path) -> list[str]:
-    import ftfy
-
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     with reading(path, PLAIN_BYTES):
-        with suppress(UnicodeDecodeError):
-            if "\0" not in (text := ftfy.guess_bytes(path.read_bytes())[0]):
+        content = path.read_bytes()
+        with suppress(UnicodeError):
+            text = content.decode(find_encoding(content, path, encoding))
+            if "\0" not in text:
                 return unicodedata.normalize("NFC", text.replace("\ufeff", "")).splitlines()
-        raise InputError("it is not plain text. Save it as UTF-8 text.")
+        raise InputError(f"it is not plain text in one encoding. {REMEDY}")
 
 
-def read_passages(path: Path) -> list[Passage]:
+def read_passages(path: Path, encoding: str | None = None) -> list[Passage]:
     """The stretches between empty lines, numbered from 1."""
-    texts = [text for text in re.split(r"\n\s*\n", "\n".join(read_lines(path))) if text.strip()]
+    texts = [text for text in re.split(r"\n\s*\n", "\n".join(read_lines(path, encoding))) if text.strip()]
     with at(path):
         if not texts:
             raise InputError("it holds no words.")

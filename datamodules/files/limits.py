@@ -1,4 +1,4 @@
-"""How much the readers take, set well above the data sets in use. docs/limits.md lists the same."""
+"""How large an input may be, set well above the data sets in use. docs/limits.md lists the same."""
 
 from dataclasses import dataclass
 

@@ -14,8 +14,8 @@ MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 """Where a number or a yes or no is expected. As words they are words."""
 
 _FLAGS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "correct"), 1.0),
-    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", "incorrect", "wrong"), 0.0),
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "correct", "c"), 1.0),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", "incorrect", "wrong", "error", "e"), 0.0),
     **dict.fromkeys(MISSING, np.nan),
 }
 _NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[+-]?[0-9]{1,2}|e-[0-9]{3})?"
@@ -33,7 +33,8 @@ def unescape_formula(cell: str) -> str:
 
 def map_text(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
     before = column.cat.categories.tolist()
-    if (after := list(map(change, before))) == before:
+    after = list(map(change, before))
+    if after == before:
         return column
     codes, cells = pd.factorize(pd.Index(after, dtype=str))
     changed = pd.Categorical.from_codes(codes[column.cat.codes], cells, validate=False)
@@ -59,10 +60,18 @@ def to_numbers(column: pd.Series) -> pd.Series:
     return pd.Series(values[column.cat.codes], column.index, name=column.name)
 
 
-def to_flags(column: pd.Series) -> pd.Series:
+def has_numbers(column: pd.Series) -> bool:
+    return bool(column.cat.categories.str.strip().str.lower().str.fullmatch(_NUMBER).any())
+
+
+def are_flags(column: pd.Series) -> bool:
+    return bool(column.cat.categories.str.strip().str.lower().isin(list(_FLAGS)).all())
+
+
+def to_flags(column: pd.Series, remedy: str = "Write 1 or 0") -> pd.Series:
     """1 for yes, 0 for no and NaN for unknown."""
     cells = column.cat.categories.str.strip().str.lower()
-    refuse_texts(column, ~cells.isin(list(_FLAGS)), "is neither yes nor no. Write 1 or 0")
+    refuse_texts(column, ~cells.isin(list(_FLAGS)), f"is neither yes nor no. {remedy}")
     return pd.Series(cells.map(_FLAGS).to_numpy(float)[column.cat.codes], column.index, name=column.name)
 
 

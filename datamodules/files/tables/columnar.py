@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow.parquet
 
 from configs.errors import InputError
 from datamodules.files.limits import HELD_BYTES, ROWS, UNPACKED_BYTES
-from datamodules.files.tables.sheet import Sheet
+from datamodules.files.tables.sheet import Sheet, header_score
 
 
 class ParquetSheet(Sheet):
@@ -36,9 +37,9 @@ class ParquetSheet(Sheet):
 
 
 class RSheet(Sheet):
-    """An R data file with one data frame, as MECO is published. R itself is never run."""
+    """The data frame with the wanted columns in an R data file, as MECO is published. R itself is never run."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, wanted: Collection[str]) -> None:
         try:
             import pyreadr
         except ImportError as error:
@@ -50,9 +51,13 @@ class RSheet(Sheet):
             if file.read(1):
                 raise HELD_BYTES.error()
         try:
-            (self._frame,) = pyreadr.read_r(path).values()
+            frames = list(pyreadr.read_r(path).values())
         except (pyreadr.LibrdataError, pyreadr.PyreadrError, ValueError) as error:
-            raise InputError(f"it is corrupt or is not one data frame ({error}). Save it as CSV.") from error
+            raise InputError(f"it is corrupt or holds no data frame ({error}). Save it as CSV.") from error
+        scores = [header_score(list(map(str, frame)), wanted)[0] for frame in frames]
+        if scores.count(max(scores, default=0)) != 1:
+            raise InputError(f"it holds {len(frames)} data frames. Save the one that you need as CSV.")
+        self._frame = frames[scores.index(max(scores))]
         self.header = list(map(str, self._frame))
 
     def _cells(self, positions: list[int]) -> pd.DataFrame:
@@ -70,7 +75,9 @@ def _as_cells(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _as_text(column: pa.Array) -> pa.DictionaryArray:
-    """Without ever spelling out a repeated text."""
+    """Without ever spelling out a repeated text. A list fits no cell, and so reads as an empty one."""
+    if pa.types.is_nested(column.type):
+        column = pa.nulls(len(column), pa.string())
     coded = column.dictionary_encode()
     used = coded.indices.dictionary_encode(null_encoding="encode")
     texts = coded.dictionary.take(used.dictionary).cast(pa.string()).fill_null("").dictionary_encode()

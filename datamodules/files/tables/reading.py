@@ -21,12 +21,12 @@ from datamodules.files.tables.columnar import ParquetSheet, RSheet
 from datamodules.files.tables.separated import TextSheet
 from datamodules.files.tables.sheet import Sheet
 from datamodules.files.tables.workbook import WorkbookSheet
+from datamodules.files.text_encoding import REMEDY
 
 _DAMAGE = (
     OSError,
     NotImplementedError,
     EOFError,
-    UnicodeError,
     csv.Error,
     lzma.LZMAError,
     zipfile.BadZipFile,
@@ -49,28 +49,32 @@ def read_table(path: str | Path, wanted: Collection[str] = ()) -> pd.DataFrame:
 
 
 @contextmanager
-def open_table(path: str | Path, wanted: Collection[str]) -> Iterator[Sheet]:
+def open_table(path: str | Path, wanted: Collection[str], encoding: str | None = None) -> Iterator[Sheet]:
     """Find the header, as the row with most of the wanted names. Errors from the block name the file."""
-    with reading(path := Path(path), SEPARATED_BYTES):
+    path = Path(path)
+    with reading(path, SEPARATED_BYTES):
         with path.open("rb") as file:
             magic = file.read(4)
         try:
-            yield _sheet(path, magic, wanted)
+            yield _sheet(path, magic, wanted, encoding)
+        except UnicodeError as error:
+            raise InputError(f"it is corrupt, or not all in one encoding ({error}). {REMEDY}") from error
         except _DAMAGE as error:
             raise InputError(f"it is corrupt or cut short ({error}). Export or copy it again.") from error
 
 
-def _sheet(path: Path, magic: bytes, wanted: Collection[str]) -> Sheet:
+def _sheet(path: Path, magic: bytes, wanted: Collection[str], encoding: str | None) -> Sheet:
     """Content decides the format where it can, since Data Viewer names its text files .xls."""
     if magic == b"PAR1":
         return ParquetSheet(path)
     if path.suffix.lower() == ".rda":
-        return RSheet(path)
+        return RSheet(path, wanted)
     if path.suffix.lower() == ".zip":
-        return TextSheet(path, wanted, partial(_open_only_member, path))
+        return TextSheet(path, wanted, partial(_open_only_member, path), encoding)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return WorkbookSheet(path, wanted)
-    return TextSheet(path, wanted, partial(gzip.open if magic[:2] == b"\x1f\x8b" else open, path, "rb"))
+    open_file = gzip.open if magic[:2] == b"\x1f\x8b" else open
+    return TextSheet(path, wanted, partial(open_file, path, "rb"), encoding)
 
 
 def _open_only_member(path: Path) -> IO[bytes]:

@@ -1,17 +1,12 @@
-"""Text with a separator between its cells, read a block at a time."""
+"""Text with a separator between its cells, parsed by Arrow a block at a time."""
 
-import atexit
 import csv
 import io
-import logging
 import re
-import threading
-import time
-import weakref
-from collections.abc import Callable, Collection, Generator, Iterator
-from contextlib import closing, suppress
-from functools import cache, partial
-from itertools import chain, islice
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +15,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from configs.errors import InputError
-from datamodules.files.limits import ROW_BYTES, ROWS, SEPARATED_BYTES
+from datamodules.files.limits import HELD_BYTES, ROW_BYTES, ROWS, SEPARATED_BYTES
 from datamodules.files.tables.cells import map_text, unescape_formula
 from datamodules.files.tables.sheet import CELLS, HEADER_ROWS, Sheet, header_score
+from datamodules.files.text_encoding import find_encoding
 
 BLOCK_BYTES = ROW_BYTES.most
 """A row must fit in one block."""
@@ -30,7 +26,6 @@ BLOCK_BYTES = ROW_BYTES.most
 _MOST_BLANK_ROWS = 200_000
 """Of those with only spaces or too few separators, each of which costs a call into Python."""
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_log = logging.getLogger(__name__)
 
 
 class _Ragged(InputError):
@@ -38,14 +33,14 @@ class _Ragged(InputError):
 
 
 class TextSheet(Sheet):
-    def __init__(self, path: Path, wanted: Collection[str], open_bytes: Callable[[], Any]) -> None:
-        import ftfy
+    """The header is the line, and the separator the mark, that together give most of the wanted names."""
 
+    def __init__(
+        self, path: Path, wanted: Collection[str], open_bytes: Callable[[], Any], encoding: str | None
+    ) -> None:
         self._open = open_bytes
-        self._encoding = ftfy.guess_bytes(self._first_accents())[1].removesuffix("-variants")
-        if not self._encoding.startswith("utf"):
-            _log.info("%s is not UTF-8, so it is read as Western European text.", path)
-        with io.TextIOWrapper(self._open(), self._encoding) as file:
+        self.encoding = find_encoding(self._first_accents(), path, encoding)
+        with io.TextIOWrapper(self._open(), self.encoding) as file:
             lines = file.read(BLOCK_BYTES // 16).removeprefix("\ufeff").split("\n")[:HEADER_ROWS]
         candidates = (
             (next(csv.reader([line[:100_000]], delimiter=separator), []), number, separator)
@@ -53,7 +48,7 @@ class TextSheet(Sheet):
             for separator in ",\t;|"
         )
         self.header, self.header_row, self._separator = max(
-            candidates, key=lambda c: header_score(c[0], wanted)
+            candidates, key=lambda candidate: header_score(candidate[0], wanted)
         )
         if not any(map(str.strip, self.header)) or re.search("[\0-\x08\x0e-\x1f]", "".join(self.header)):
             raise InputError(
@@ -67,14 +62,12 @@ class TextSheet(Sheet):
         """The first block that is not ASCII, which can come late in a file."""
         with self._open() as file:
             rows = 0
-            while len(block := file.read(BLOCK_BYTES)) == BLOCK_BYTES:
-                if (end := max(block.rfind(b"\n"), block.rfind(b"\r"))) < 0:
-                    raise ROW_BYTES.error()
-                if not block.isascii():
-                    return block[: end + end % 2]  # Cut between characters, in UTF-16 too.
-                ROWS.check(rows := rows + (block.count(b"\n") or block.count(b"\r")))
-                SEPARATED_BYTES.check(file.tell())
-        return block
+            while block := file.read(BLOCK_BYTES):
+                block += file.readline(BLOCK_BYTES)
+                if not block.isascii() or b"\0" in block:
+                    return block
+                rows = _check_block(block, rows, file.tell())
+        return b""
 
     def _cells(self, positions: list[int]) -> pd.DataFrame:
         try:
@@ -84,6 +77,28 @@ class TextSheet(Sheet):
                 with suppress(InputError):
                     return self._parse(positions, raw_quotes=False)
             raise
+
+    @cached_property
+    def _body(self) -> pa.Buffer:
+        """The rows below the header, as compressed UTF-8 in Arrow's own memory.
+
+        Arrow reads ahead in a thread. Were it reading from Python, a refusal could crash Python's exit.
+        """
+        body, rows, size = pa.BufferOutputStream(), 0, 0
+        with (
+            io.TextIOWrapper(self._open(), self.encoding, newline="") as file,
+            pa.CompressedOutputStream(body, "zstd") as compressed,
+        ):
+            lines = islice(iter(partial(file.readline, BLOCK_BYTES), ""), self.header_row - 1, None)
+            next(csv.reader(lines, delimiter=self._separator), None)
+            # An empty row in the header's place, as the parser cannot take a file with no rows.
+            compressed.write(f"{self._separator * (len(self.header) - 1)}\n".encode())
+            while block := file.read(BLOCK_BYTES).encode():
+                size += len(block)
+                rows = _check_block(block, rows, size)
+                compressed.write(block)
+                HELD_BYTES.check(body.tell())
+        return body.getvalue()
 
     def _parse(self, positions: list[int], raw_quotes: bool) -> pd.DataFrame:
         blank: list[int] = []
@@ -97,8 +112,7 @@ class TextSheet(Sheet):
             return "skip"
 
         try:
-            with closing(self._batches(positions, raw_quotes, judge)) as batches:
-                cells = self._collect(batches, positions)
+            cells = self._collect(self._batches(positions, raw_quotes, judge), positions)
         except pa.ArrowInvalid as error:
             if "straddl" in str(error):
                 raise ROW_BYTES.error() from error
@@ -117,7 +131,7 @@ class TextSheet(Sheet):
             cells[position] = map_text(column, unescape_formula) if escaped else column
         return cells
 
-    def _batches(self, positions: list[int], raw_quotes: bool, judge: object) -> Generator[pa.RecordBatch]:
+    def _batches(self, positions: list[int], raw_quotes: bool, judge: object) -> Iterator[pa.RecordBatch]:
         names = list(map(str, range(len(self.header))))
         chosen = [names[position] for position in positions]
         reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=4 * BLOCK_BYTES, column_names=names)
@@ -131,46 +145,20 @@ class TextSheet(Sheet):
         converting = pyarrow.csv.ConvertOptions(
             include_columns=chosen, column_types=dict.fromkeys(chosen, CELLS)
         )
-        with io.TextIOWrapper(self._open(), self._encoding, newline="") as file:
-            lines = islice(iter(partial(file.readline, BLOCK_BYTES), ""), self.header_row - 1, None)
-            next(csv.reader(lines, delimiter=self._separator), None)
-            # An empty row in the header's place, as the parser cannot take a file with no rows.
-            texts = chain(
-                [self._separator * (len(names) - 1) + "\n"], iter(partial(file.read, BLOCK_BYTES), "")
-            )
-            source, released = _Source(_encoded(texts)), threading.Event()
-            weakref.finalize(source, released.set)
-            try:
-                yield from islice(pyarrow.csv.open_csv(source, reading, parsing, converting), 1, None)
-            except BaseException:
-                _linger_at_exit()
-                raise
-            finally:
-                # Arrow reads ahead in a thread, which crashes or hangs a Python that exits before it ends.
-                del source
-                released.wait(timeout=10)
+        source = pa.input_stream(self._body, "zstd")
+        batches = iter(pyarrow.csv.open_csv(source, reading, parsing, converting))
+        yield next(batches)[1:]
+        yield from batches
 
 
-@cache
-def _linger_at_exit() -> None:
-    """A reading thread that was cut off frees its last blocks after its source, with no sign that it has."""
-    atexit.register(time.sleep, 0.2)
-
-
-class _Source:
-    """A file, as far as Arrow needs one. No traceback of a failed read keeps it alive."""
-
-    closed = False
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self.read = lambda size: next(blocks, b"")
-
-
-def _encoded(texts: Iterator[str]) -> Iterator[bytes]:
-    size = 0
-    for block in map(str.encode, texts):
-        SEPARATED_BYTES.check(size := size + len(block))
-        yield block
+def _check_block(block: bytes, rows_before: int, size: int) -> int:
+    """Refuse a file past a limit as soon as that shows, and return its rows so far."""
+    rows = block.count(b"\n") or block.count(b"\r")
+    if not rows and len(block) >= BLOCK_BYTES:
+        raise ROW_BYTES.error()
+    ROWS.check(rows_before + rows - HEADER_ROWS)
+    SEPARATED_BYTES.check(size)
+    return rows_before + rows
 
 
 def _unquote(column: pd.Series) -> pd.Series:

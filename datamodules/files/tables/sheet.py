@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from datamodules.files.column_names import plain_name
 from datamodules.files.limits import HELD_BYTES, ROWS
 
 HEADER_ROWS = 50
+LISTED_COLUMNS = 300
 
 CELLS = pa.dictionary(pa.int32(), pa.string())
 
@@ -20,21 +22,27 @@ class Sheet(ABC):
     header: list[str]
     header_row = 0
     """Counted from 1, as in a spreadsheet; 0 where the header is not a row."""
+    encoding = "utf-8"
 
     def has(self, name: str) -> bool:
-        return bool(name) and plain_name(name) in map(plain_name, self.header)
+        return bool(name) and plain_name(name) in self._plain_names
+
+    @cached_property
+    def _plain_names(self) -> set[str]:
+        return set(map(plain_name, self.header))
 
     def describe(self) -> str:
         names = [name[:40] for name in self.header if name]
         if len(names) == 1:
             return f"Its one column is: {names[0]}. Separate columns by commas, semicolons, tabs or bars."
-        more = f" and {len(names) - 60} more" if len(names) > 60 else ""
-        return f"Its columns are: {', '.join(names[:60]) or 'none'}{more}."
+        more = f" and {len(names) - LISTED_COLUMNS} more" if len(names) > LISTED_COLUMNS else ""
+        return f"Its columns are: {', '.join(names[:LISTED_COLUMNS]) or 'none'}{more}."
 
-    def read(self, names: Sequence[str]) -> pd.DataFrame:
-        positions = {name: self._position(name) for name in names}
+    def read(self, names: Sequence[str], others: Sequence[int] = ()) -> pd.DataFrame:
+        """The named columns, and by their position the `others`, which do not keep an empty row."""
+        positions = {name: self.position(name) for name in names}
         distinct = sorted(set(positions.values()))
-        cells = self._cells(distinct)
+        cells = self._cells(sorted({*distinct, *others}))
         empty = repeats_header = np.ones(len(cells), dtype=bool)
         for position in distinct:
             texts, codes = cells[position].cat.categories.str.strip(), cells[position].cat.codes
@@ -42,15 +50,17 @@ class Sheet(ABC):
             empty = empty & (texts == "")[codes]
             # Files that were joined end to end repeat the header, and with it the byte-order mark.
             repeats_header = repeats_header & texts.isin([name, f"\ufeff{name}"])[codes]
-        if (unwanted := empty | (repeats_header & (len(distinct) > 2))).any():
+        unwanted = empty | (repeats_header & (len(distinct) > 2))
+        if unwanted.any():
             cells = cells[~unwanted].apply(lambda column: column.cat.remove_unused_categories())
-        return pd.DataFrame({name: cells[position] for name, position in positions.items()})
+        labels = [*positions.items(), *((position, position) for position in others)]
+        return pd.DataFrame({label: cells[position] for label, position in labels})
 
     @abstractmethod
     def _cells(self, positions: list[int]) -> pd.DataFrame:
         """The rows below the header, with columns named by position."""
 
-    def _position(self, name: str) -> int:
+    def position(self, name: str) -> int:
         alike = [i for i, found in enumerate(self.header) if plain_name(found) == plain_name(name)]
         exact = [i for i in alike if self.header[i] == name]
         if len(exact or alike) > 1:
@@ -61,8 +71,10 @@ class Sheet(ABC):
         """Batches of `CELLS` as one table."""
         kept, rows, size = [], 0, 0
         for batch in batches:
-            ROWS.check(rows := rows + len(batch))
-            HELD_BYTES.check(size := size + sum(column.dictionary.nbytes for column in batch.columns))
+            rows += len(batch)
+            size += sum(column.dictionary.nbytes for column in batch.columns)
+            ROWS.check(rows)
+            HELD_BYTES.check(size)
             kept.append(batch)
         empty = pa.table([pa.array([], CELLS)] * len(positions), list(map(str, positions)))
         cells = (pa.Table.from_batches(kept) if kept else empty).to_pandas()

@@ -16,7 +16,7 @@ class GazeChanges(GazeConfig):
     """Another gaze source than the run's own. Each `gaze.` key that is not given stays as the run had it."""
     correct_only: bool | None = None  # type: ignore[assignment]
     skips_as_zero: bool | None = None  # type: ignore[assignment]
-    first_pass_only: bool | None = None  # type: ignore[assignment]
+    first_pass_only: bool | None = None
     missing: Missing | None = None  # type: ignore[assignment]
     questions: QuestionWords | None = None  # type: ignore[assignment]
 

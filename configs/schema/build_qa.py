@@ -16,6 +16,8 @@ class BuildQaConfig(CorpusOptions):
     """Eye-tracking files of English text: one, or several as in corpus=[first.csv,second.csv]."""
     out: str
     """The folder for the questions, their gaze and the review table."""
+    first_pass_only: bool | None = False
+    """Set ffd, gd and gpt to 0 for a word that was skipped on the first pass and read later."""
     writer: str = "google/flan-t5-base"
     """The sequence-to-sequence model that writes the questions: a hub id or a folder."""
     prompt: str = 'Write a question about the text whose answer is "{answer}". Text: {sentence}'
@@ -33,7 +35,8 @@ class BuildQaConfig(CorpusOptions):
 
     def __post_init__(self) -> None:
         for key, lowest in (("max_words", 5), ("per_trial", 1), ("limit", 2), ("seed", 0)):
-            if (value := getattr(self, key)) is not None and value < lowest:
+            value = getattr(self, key)
+            if value is not None and value < lowest:
                 raise InputError(f"{key}={value}: choose {lowest} or more.")
         used = set(PLACEHOLDER.findall(self.prompt))
         if "answer" not in used or not used.issubset(PLACEHOLDERS) or len(used) < 2:

@@ -37,6 +37,8 @@ class Loss(StrEnum):
 class GazeConfig(CorpusOptions):
     name: str = "auto"
     """Set by `gaze=`. `auto` is the data set's own measured gaze if it has any, else `lexical`."""
+    first_pass_only: bool | None = False
+    """Set ffd, gd and gpt to 0 for a word that was skipped on the first pass and read later."""
     path: list[str] = field(default_factory=list)
     """For `gaze=measured`: eye-tracking files. Without any, the data set's own gaze."""
     checkpoint: list[str] = field(default_factory=list)

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 WESTERN = "Windows-1252"
 LEAST_CONFIDENCE, LEAST_LEAD = 0.03, 2
 """What another old encoding needs, alone and over the Western one: a few accented words fit many."""
-REMEDY = "Save it as UTF-8, or name its encoding, as in encoding=cp1251."
+REMEDY = "Save it as UTF-8. For gaze or plain text, you may instead name the encoding: encoding=cp1251."
 
 _WORD = re.compile(rb'[^\s,;"]+')
 

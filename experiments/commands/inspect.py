@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -12,36 +13,68 @@ from datamodules.corpora.eye_tracking import (
     Corpus,
     Joined,
     average_readers,
+    first_pass_rule,
     join_questions,
+    own_columns,
     read_corpus,
     write_word_table,
 )
+from datamodules.corpora.eye_tracking.word_table import ITEM, present, was_fixated
 from datamodules.corpora.qa import read_questions
+from datamodules.files.outputs import check_output, writing
 from datamodules.files.tables import check_table_name
 from experiments.terminal.console import console, print_table
 
 EXAMPLES = 5
+OPENING_WORDS = 12
 
 
-def run(config: InspectConfig) -> None:
-    if config.out:
-        _check_output(Path(config.out).expanduser(), config)
+@dataclass(frozen=True)
+class Inspection:
+    corpus: Corpus
+    """Its `table` has a row per reader and word, and its `account` and `repairs` say what reading did."""
+    words: pd.DataFrame
+    """A row per word, averaged over readers."""
+    means: pd.DataFrame
+    """For each condition: its passages, its words, and the mean of each measure over those words."""
+    joins: dict[str, Joined]
+    """With `questions`: the join of each condition to them."""
+
+
+def inspect(config: InspectConfig) -> Inspection:
+    """Read a corpus, and write its word table if `config.out` names a file."""
+    out = Path(config.out).expanduser() if config.out else None
+    if out:
+        _check_output(out, config)
     asked = read_questions(Path(config.questions), answers_required=False) if config.questions else None
     corpus = read_corpus(config.corpus, config)
-    averaged = average_readers(corpus.table, config)
+    words = average_readers(corpus.table, config)
+    conditions = words.groupby("condition")
+    sizes = conditions.agg(passages=("passage", "nunique"), words=("word", "size"))
+    means = sizes.join(conditions[list(corpus.measures)].mean()).reset_index()
+    joins = {str(name): join_questions(rows, asked.questions) for name, rows in conditions} if asked else {}
+    if out:
+        with writing(out) as scratch:
+            write_word_table(corpus.table, scratch)
+    return Inspection(corpus, words, means, joins)
+
+
+def run(config: InspectConfig) -> Inspection:
+    found = inspect(config)
+    corpus = found.corpus
     print_table(("", ""), _facts(corpus, config))
-    means = [
-        (condition or "all", rows["passage"].nunique(), len(rows), *rows[list(corpus.measures)].mean())
-        for condition, rows in averaged.groupby("condition")
-    ]
+    means = found.means.replace({"condition": {"": "all"}}).itertuples(index=False)
     print_table(("Condition", "Passages", "Words", *corpus.measures), means, "Means over words")
+    account = corpus.account.table()
+    if len(account) > 2:
+        rows = [(step, *map("{:,}".format, counts)) for step, *counts in account.itertuples(index=False)]
+        print_table(("", "Rows", "Trials", "Readers"), rows, "From the file to the means")
     _print_repairs(corpus.repairs)
-    if asked:
-        for condition, rows in averaged.groupby("condition"):
-            _print_join(join_questions(rows, asked.questions), len(asked.questions), condition)
+    for condition, joined in found.joins.items():
+        _print_join(joined, condition)
     if config.out:
-        write_word_table(corpus.table, Path(config.out).expanduser())
         console.print(f"Wrote {len(corpus.table):,} rows to {config.out}")
+    return found
 
 
 def _check_output(out: Path, config: InspectConfig) -> None:
@@ -52,6 +85,7 @@ def _check_output(out: Path, config: InspectConfig) -> None:
             raise InputError(f"out={out} would be read as a part of {given}. Choose another folder.")
         if path.is_file() and out.exists() and out.samefile(path):
             raise InputError(f"out={out} is an input. Choose another name.")
+    check_output(out)
 
 
 def _facts(corpus: Corpus, config: InspectConfig) -> Iterator[tuple[str, str]]:
@@ -60,35 +94,43 @@ def _facts(corpus: Corpus, config: InspectConfig) -> Iterator[tuple[str, str]]:
     yield "Rows", f"{len(table):,}"
     yield "Readers", f"{table['reader'].nunique():,}" if by_reader else "not named: the rows are averages"
     yield "Passages", f"{table['passage'].nunique():,}"
-    yield (
-        "Measures",
-        f"{', '.join(corpus.measures)} ({_distinct(table['source'])}; {_distinct(table['unit'])})",
-    )
+    kind = f"{_distinct(table['source'])}; {_distinct(table['unit'])}"
+    yield "Measures", f"{', '.join(corpus.measures)} ({kind})"
+    if own_columns(table):
+        yield "Own columns", ", ".join(own_columns(table))
     if by_reader:
-        measures = table[list(corpus.measures)].dropna(how="all")
-        rule = "counted as 0" if config.skips_as_zero else "left out of mean durations"
-        yield "Skip rate", f"{1 - (measures > 0).any(axis=1).mean():.1%} never fixated; {rule}"
+        yield "Skip rate", _skip_rate(table[list(corpus.measures)].dropna(how="all"), config)
     if "first_pass_skip" in table:
-        rule = "have ffd, gd and gpt of 0" if config.first_pass_only else "keep their values if read later"
-        yield "First pass", f"{table['first_pass_skip'].mean():.1%} skipped; they {rule}"
+        yield "First pass", f"{table['first_pass_skip'].mean():.1%} skipped. {first_pass_rule(table, config)}"
     if "correct" in table:
-        yield (
-            "Answers",
-            "only correct readers are averaged" if config.correct_only else "all readers are averaged",
-        )
-    yield "Begins", " ".join(table["word"].head(12))
+        yield "Answers", f"{'only correct' if config.correct_only else 'all'} readers are averaged"
+    yield "Begins", _opening(table)
 
 
-def _print_join(joined: Joined, questions: int, condition: str) -> None:
+def _skip_rate(measures: pd.DataFrame, config: InspectConfig) -> str:
+    share = f"{1 - was_fixated(measures).mean():.1%}"
+    rule = "counted as 0" if config.skips_as_zero else "left out of mean durations"
+    if present(measures, "trt", "nfix", "fixprop"):
+        return f"{share} never fixated; {rule}"
+    return f"{share} skipped; {rule}. With no total time, the file cannot show whether they were read later"
+
+
+def _opening(table: pd.DataFrame) -> str:
+    """The first words of the first passage."""
+    in_first = (table[ITEM] == table[ITEM].iloc[0]).all(axis=1)
+    words = table[in_first].drop_duplicates("word_index").sort_values("word_index")["word"]
+    return " ".join(words.head(OPENING_WORDS))
+
+
+def _print_join(joined: Joined, condition: str) -> None:
+    matched = joined.words["passage"].nunique()
     rows = [
-        ("Questions with gaze", f"{questions - len(joined.unmatched):,} of {questions:,}"),
+        ("Questions with gaze", f"{matched:,} of {matched + len(joined.unmatched):,}"),
         ("Same word", f"{joined.coverage:.2%} of {joined.corpus_words:,} recorded words"),
     ]
     if joined.unused:
-        more = ", ..." * (len(joined.unused) > EXAMPLES)
-        rows.append(
-            ("Passages not used", f"{len(joined.unused):,}: {', '.join(joined.unused[:EXAMPLES])}{more}")
-        )
+        examples = ", ".join(joined.unused[:EXAMPLES]) + ", ..." * (len(joined.unused) > EXAMPLES)
+        rows.append(("Passages not used", f"{len(joined.unused):,}: {examples}"))
     reasons = Counter(joined.unmatched.values())
     rows += [(f"{count:,} without gaze", reason) for reason, count in reasons.most_common(EXAMPLES)]
     print_table(("", ""), rows, f"Join to the questions{f' ({condition})' if condition else ''}")

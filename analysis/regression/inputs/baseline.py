@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.interpolate import BSpline
 
 from analysis.regression.least_squares import Floats
-from datamodules.corpora.eye_tracking.joining import word_key
+from datamodules.corpora.eye_tracking import word_key
 
 KNOTS, DEGREE = 5, 3
 COMMON_WORDS, FEWEST_USES = 20, 30

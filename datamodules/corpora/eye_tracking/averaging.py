@@ -13,7 +13,9 @@ from datamodules.corpora.eye_tracking.word_table import (
     first_rows,
     group_numbers,
     measures_of,
+    own_columns,
     present,
+    was_fixated,
 )
 
 _PER_READER = ("reader", "correct", "first_pass_skip")
@@ -24,9 +26,7 @@ def choose_condition(table: pd.DataFrame, condition: str | None) -> pd.DataFrame
     if condition is None:
         return table
     names = table["condition"].unique().tolist()
-    chosen = [n for n in names if n == condition] or [
-        n for n in names if n.casefold() == condition.casefold()
-    ]
+    chosen = [name for name in names if name.casefold() == condition.casefold()]
     if len(chosen) != 1:
         choices = (
             f"Choose from: {', '.join(sorted(names))}" if any(names) else "It has none, so leave that out"
@@ -37,17 +37,23 @@ def choose_condition(table: pd.DataFrame, condition: str | None) -> pd.DataFrame
 
 def counted_rows(table: pd.DataFrame, options: CorpusOptions) -> pd.Series:
     """Whether each row enters the averages. A reader whose answer is unknown does."""
-    return (
-        table["correct"] != 0 if options.correct_only and "correct" in table else pd.Series(True, table.index)
-    )
+    if options.correct_only and "correct" in table:
+        return table["correct"] != 0
+    return pd.Series(True, table.index)
 
 
 def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame:
-    """A row per condition, passage and word, in reading order. `condition` is "" in a corpus without any.
+    """Average each word's measures over its readers.
 
-    A skip counts as 0 or not at all, as `options` says, and a reader with no value never counts. `readers` is
-    how many had one. Passages left with no reader are dropped. Where the table allows it, `fixprop` (the
-    share of readers who fixated the word) and `accuracy` (of all the passage's readers) are added.
+    Args:
+        table: A corpus's table, with a row per reader and word.
+        options: Which readers count, and whether a skip counts as 0. A reader with no value never counts.
+
+    Returns:
+        A row per condition, passage and word, in reading order, without passages that have no reader left.
+        `readers` is how many had a value. Where the table allows it, `fixprop` (the share of readers who
+        fixated the word) and `accuracy` (of all the passage's readers) are added. Of the user's own columns,
+        numbers are averaged, and text is kept where the readers agree on it.
     """
     table = choose_condition(table if "condition" in table else table.assign(condition=""), options.condition)
     slots = group_numbers(table, [*ITEM, "word_index"])
@@ -65,11 +71,13 @@ def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame
         fixated = table[name] > 0 if leave_skips_out and name in DURATIONS else True
         averaged[name] = mean(table[name], counted & fixated)
     if "reader" in table and "fixprop" not in table:
-        averaged["fixprop"] = mean((table[measures] > 0).any(axis=1), recorded)
+        averaged["fixprop"] = mean(was_fixated(table), recorded)
     for name in present(table, "relevance", "critical"):
         averaged[name] = mean(table[name])
     # Boxes stay those of one reader: the mean of two places on a page is neither of them.
     averaged = averaged[[name for name in present(averaged, *COLUMNS) if name not in _PER_READER]]
+    for name in own_columns(table):
+        averaged[name] = _own_values(table[name], slots)
     averaged["readers"] = np.bincount(slots, recorded).astype(np.int64)
     if "correct" in table:
         averaged["accuracy"] = mean(table["correct"])
@@ -77,6 +85,18 @@ def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame
     order = np.lexsort((averaged["word_index"], items))
     order = order[np.bincount(items, averaged["readers"])[items[order]] > 0]
     return averaged.iloc[order].astype(dict.fromkeys(present(averaged, *TEXTS), str)).reset_index(drop=True)
+
+
+def _own_values(column: pd.Series, slots: np.ndarray) -> np.ndarray:
+    """[slots]: the value that the readers agree on. Where they do not, their mean, or no text."""
+    if pd.api.types.is_numeric_dtype(column):
+        words = column.astype(float).groupby(slots)
+        return words.mean().mask(words.min() == words.max(), words.min()).to_numpy()
+    codes, texts = pd.factorize(column)
+    blank = (codes < 0) | (column == "").to_numpy()
+    words = pd.Series(codes).mask(blank).groupby(slots)
+    agreed = words.min().where(words.min() == words.max(), -1).to_numpy(np.int64)
+    return np.array([*texts, ""], dtype=object)[agreed]
 
 
 def _standing_rows(table: pd.DataFrame, slots: np.ndarray) -> np.ndarray:

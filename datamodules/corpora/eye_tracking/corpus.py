@@ -1,10 +1,10 @@
 """Read any number of eye-tracking files into one word table."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,41 +12,42 @@ import pandas as pd
 
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
-from datamodules.corpora.eye_tracking import consistency
+from datamodules.corpora.eye_tracking import account as losses
+from datamodules.corpora.eye_tracking import merging
+from datamodules.corpora.eye_tracking.account import Account, Remainder
+from datamodules.corpora.eye_tracking.agreement import agree_on_words
 from datamodules.corpora.eye_tracking.averaging import choose_condition, counted_rows
-from datamodules.corpora.eye_tracking.dundee import DUNDEE_NAME, read_dundee
-from datamodules.corpora.eye_tracking.fixations import measure_words
-from datamodules.corpora.eye_tracking.layouts import WORD_TABLE
-from datamodules.corpora.eye_tracking.parsing import complete, name_passages, read_rows
-from datamodules.corpora.eye_tracking.placing import Texts
-from datamodules.corpora.eye_tracking.public import PUBLIC, fetch, public_name
+from datamodules.corpora.eye_tracking.files import corpus_files, short_names
+from datamodules.corpora.eye_tracking.rows.corpus_file import CorpusFile
+from datamodules.corpora.eye_tracking.rows.duplicates import drop_duplicates
+from datamodules.corpora.eye_tracking.rows.passage_texts import PassageTexts
 from datamodules.corpora.eye_tracking.word_table import (
     COLUMNS,
+    DERIVED,
     ITEM,
+    OWN,
     first_rows,
     group_numbers,
     measures_of,
     present,
 )
-from datamodules.corpora.eye_tracking.zuco import read_zuco
+from datamodules.files.column_names import plain_name
 from datamodules.files.errors import at
-from datamodules.files.limits import PASSAGE_WORDS, ROWS
-from datamodules.files.storage import checksum, digest
-
-READING_RULES = 1
-"""Part of the checksum. Raise it when the same files and options come to give another table."""
-UNSKIPPABLE_WORDS = 10
-SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xls", ".xlsx", ".parquet", ".zip", ".rda", ".mat")
+from datamodules.files.limits import ROWS
+from datamodules.files.tables.cells import has_numbers, to_numbers
 
 
 @dataclass(frozen=True)
 class Corpus:
     table: pd.DataFrame
-    """The word table, sorted by passage, reader and word. Its text columns are categoricals. It always has
-    `condition` ("" where there is none), `source` and `unit`, and `word_index` counts 0, 1, 2, ..."""
+    """The word table, sorted by condition, passage, reader and word. Its text columns are categoricals. It
+    always has `condition` ("" where there is none), `source` and `unit`, and `word_index` counts 0, 1, 2, ...
+    The user's own columns come last."""
     repairs: Counter[str]
     """What was repaired or dropped, as a phrase that reads after its count."""
     layouts: tuple[str, ...]
+    account: Account
+    """From the rows that were read to those that enter the averages."""
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -56,116 +57,86 @@ class Corpus:
     def conditions(self) -> list[str]:
         return sorted(self.table["condition"].unique())
 
+    @property
+    def other_repairs(self) -> Counter[str]:
+        """The repairs that the account does not tell."""
+        return Counter(
+            {phrase: count for phrase, count in self.repairs.items() if phrase not in losses.LOSSES}
+        )
+
 
 def read_corpus(paths: Sequence[str | Path], options: CorpusOptions) -> Corpus:
-    """Read files, folders, or public corpora by name, as one corpus."""
-    files = [file for path in paths for file in corpus_files(path)]
-    if not files:
-        raise InputError("No eye-tracking file was named. Give a file, a folder or a corpus's name.")
+    """Read eye-tracking data as one corpus.
+
+    Args:
+        paths: Files, folders, or the names of public corpora.
+        options: How the files are read. The same options serve `average_readers`.
+
+    Returns:
+        The corpus. Its table has a row per reader and word, with durations in milliseconds.
+    """
     repairs: Counter[str] = Counter()
-    texts = Texts(Path(options.text).expanduser()) if options.text else None
-    place, layouts, tables, rows = ", ".join(map(str, paths)), {}, {}, 0
-    for name, file in zip(_short_names(files), files, strict=True):
-        layouts[name], tables[name] = _read_file(file, options, texts, repairs)
-        with at(place):
-            ROWS.check(rows := rows + len(tables[name]))
+    place = ", ".join(map(str, paths))
+    files = _read_files(paths, options, repairs)
+    layouts = tuple(dict.fromkeys(file.layout.name for file in files.values()))
     with at(place):
-        table = consistency.combine(tables, repairs)
+        tables = merging.separate_texts({name: file.take_rows() for name, file in files.items()}, repairs)
+        tables = merging.name_readers_after_files(tables, repairs)
+    tables = {name: files[name].settled(rows, options, repairs) for name, rows in tables.items()}
+    with at(place):
+        table = merging.stack(tables)
         del tables
-        consistency.refuse_case_twins(table)
-        table = consistency.separate_questions(table)
-        if table.empty:
-            raise InputError("no word was ever fixated. Check the interest areas, and export it again.")
+        table = merging.separate_questions(merging.merge_spellings(table, repairs))
+        account = _open_account(table, list(files.values()), repairs)
+
+        table = _without_lost_trials(table, repairs)
+        account = account.after("trials with no fixation on a word", table)
         table = choose_condition(table, options.condition)
-        table = consistency.drop_duplicates(table, present(table, *ITEM, "reader", "word_index"), repairs)
-        table = _mark_critical_words(consistency.agree_on_words(table, repairs))
-        table = table.drop(columns=[name for name in measures_of(table) if table[name].isna().all()])
-        if not measures_of(table):
-            raise InputError("every gaze measure is empty. Export the file again with its measures.")
-        _count_wrong_answers(table, options, repairs)
-    for name in table.select_dtypes("category"):
-        if not np.bincount(table[name].cat.codes, minlength=len(table[name].cat.categories)).all():
-            table[name] = table[name].cat.remove_unused_categories()
-    return Corpus(table[present(table, *COLUMNS)], +repairs, tuple(dict.fromkeys(layouts.values())))
+        account = account.after("other conditions", table)
+        rows = len(table)
+        table = drop_duplicates(table, present(table, *ITEM, "reader", "word_index"))
+        repairs[losses.DUPLICATES] += rows - len(table)
+        account = account.after("duplicate rows", table)
+        table = _tidied(_mark_critical_words(agree_on_words(table, repairs)))
+        account = account.after("words and trials that differ from the other readers'", table)
+        account = _leave_out_wrong_answers(account, table, options, repairs)
+    counts = Counter({phrase: int(count) for phrase, count in repairs.items() if count})
+    return Corpus(table, counts, layouts, account)
 
 
-def corpus_checksum(paths: Sequence[str | Path], options: CorpusOptions) -> str:
-    """Changes whenever the files' content or the options do. Nothing is parsed or downloaded."""
-    settings = {field.name: getattr(options, field.name) for field in fields(CorpusOptions)}
-    if options.text:
-        settings["text"] = [checksum(file) for file in corpus_files(options.text)]
-    public = [name for path in paths if (name := public_name(path))]
-    files = [file for path in paths if not public_name(path) for file in corpus_files(path)]
-    # Names matter where they can become passage ids and readers.
-    named = [file.name for file in files if file.suffix.lower() in (".mat", ".dat")]
-    names = _short_names(files) if len(files) > 1 else named
-    return digest(READING_RULES, settings, public, names, list(map(checksum, files)))
-
-
-def corpus_files(path: str | Path) -> list[Path]:
-    """The file itself, the data files in a folder, or the download of a public corpus."""
-    if name := public_name(path):
-        return [fetch(name)]
-    path = Path(path).expanduser()
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(
-            f"There is no file or folder {path}. Check the path, or name one of: {', '.join(PUBLIC)}."
-        )
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file()
-        and (file.suffix.lower() in SUFFIXES or DUNDEE_NAME.fullmatch(file.name))
-        and not any(
-            re.match(r"\.|~\$|readme|licen[cs]e", part, re.I) for part in file.relative_to(path).parts
-        )
-    ]
-    if not files:
-        raise InputError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}. Name the file itself.")
+def _read_files(
+    paths: Sequence[str | Path], options: CorpusOptions, repairs: Counter[str]
+) -> dict[str, CorpusFile]:
+    found = [file for path in paths for file in corpus_files(path)]
+    if not found:
+        raise InputError("No eye-tracking file was named. Give a file, a folder or a corpus's name.")
+    texts = PassageTexts(Path(options.text).expanduser(), options) if options.text else None
+    files, rows = {}, 0
+    for name, path in zip(short_names(found), found, strict=True):
+        files[name] = CorpusFile.read(path, name, options, texts, repairs)
+        rows += len(files[name].rows)
+        with at(", ".join(map(str, paths))):
+            ROWS.check(rows)
     return files
 
 
-def _read_file(
-    path: Path, options: CorpusOptions, texts: Texts | None, repairs: Counter[str]
-) -> tuple[str, pd.DataFrame]:
-    if path.suffix.lower() == ".mat":
-        name, rows = "ZuCo", read_zuco(path, repairs)
-    elif DUNDEE_NAME.fullmatch(path.name):
-        name, rows = "Dundee", read_dundee(path, repairs)
-    else:
-        layout, rows = read_rows(path, options.columns)
-        name = layout.name
-    with at(path):
-        rows = complete(rows, options)
-        rows = measure_words(rows, texts, repairs) if "duration" in rows else name_passages(rows, repairs)
-        _check_lengths(rows)
-        if name != WORD_TABLE.name and "reader" in rows:
-            rows = _drop_lost_trials(rows, repairs)
-        return name, _first_pass_only(rows) if options.first_pass_only else rows
+def _open_account(table: pd.DataFrame, files: list[CorpusFile], repairs: Counter[str]) -> Account:
+    words = Remainder.of("fixations turned into a row per word, less trials with none on a word", table)
+    if not any(file.layout.of_fixations for file in files):
+        return Account((words._replace(step="read"),))
+    readers = set(table["reader"].unique()).union(*(file.readers for file in files))
+    trials = words.trials + repairs[losses.EMPTY_FIXATION_TRIALS]
+    return Account((Remainder("read", sum(file.rows_read for file in files), trials, len(readers)), words))
 
 
-def _check_lengths(rows: pd.DataFrame) -> None:
-    """Aligning two versions of a passage takes time by the product of their lengths."""
-    if rows["word_index"].nunique() > PASSAGE_WORDS.most:  # Which is quicker to rule out.
-        PASSAGE_WORDS.check(rows.groupby("passage")["word_index"].nunique().max())
-
-
-def _drop_lost_trials(rows: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
-    """An export lists a trial's words even where the tracker recorded nothing. That reader is absent."""
-    trials = group_numbers(rows, present(rows, *ITEM, "reader", "trial"))
-    fixated = np.bincount(trials, (rows[list(measures_of(rows))] > 0).any(axis=1))
-    lost = (fixated == 0) & (np.bincount(trials) >= UNSKIPPABLE_WORDS)
-    repairs["trials with no fixation on a word dropped"] += int(lost.sum())
-    return rows[~lost[trials]] if lost.any() else rows
-
-
-def _first_pass_only(rows: pd.DataFrame) -> pd.DataFrame:
-    if "first_pass_skip" not in rows:
-        raise InputError("first_pass_only needs to know the first-pass skips. Set columns.first_pass_skip.")
-    skipped = rows["first_pass_skip"] == 1
-    return rows.assign(**{name: rows[name].mask(skipped, 0.0) for name in present(rows, "ffd", "gd", "gpt")})
+def _without_lost_trials(table: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
+    lost = table.pop("lost")
+    if lost.all():
+        raise InputError("no word was ever fixated. Check the interest areas, and export it again.")
+    if not lost.any():
+        return table
+    repairs[losses.LOST_TRIALS] += Remainder.of("", table[lost]).trials
+    return table[~lost]
 
 
 def _mark_critical_words(table: pd.DataFrame) -> pd.DataFrame:
@@ -174,28 +145,47 @@ def _mark_critical_words(table: pd.DataFrame) -> pd.DataFrame:
         return table
     numbers = group_numbers(table, ["critical_spans", "word_index"])
     distinct = table.iloc[first_rows(numbers)]
-    critical = [
-        any(int(start) <= index < int(end) for start, end in re.findall(r"(\d{1,9})\D+?(\d{1,9})", spans))
-        for spans, index in zip(distinct["critical_spans"], distinct["word_index"], strict=True)
-    ]
+    critical = []
+    for spans, index in zip(distinct["critical_spans"], distinct["word_index"], strict=True):
+        bounds = re.findall(r"(\d{1,9})\D+?(\d{1,9})", spans)
+        critical.append(any(int(start) <= index < int(end) for start, end in bounds))
     return table.assign(critical=np.array(critical, dtype=float)[numbers])
 
 
-def _count_wrong_answers(table: pd.DataFrame, options: CorpusOptions, repairs: Counter[str]) -> None:
+def _tidied(table: pd.DataFrame) -> pd.DataFrame:
+    """Our columns that hold anything, in their order, and then the user's own under their names."""
+    table = table.drop(columns=[name for name in measures_of(table) if table[name].isna().all()])
+    if not measures_of(table):
+        raise InputError("every gaze measure is empty. Export the file again with its measures.")
+    for name in table.select_dtypes("category"):
+        used = np.bincount(table[name].cat.codes, minlength=len(table[name].cat.categories)) > 0
+        table[name] = table[name].cat.set_categories(table[name].cat.categories[used].sort_values())
+    tidy = table[present(table, *COLUMNS)]
+    for column in [name for name in table if name.startswith(OWN)]:
+        name = column.removeprefix(OWN)
+        while plain_name(name) in (*COLUMNS, *DERIVED) or name in tidy:
+            name = f"own_{name}"
+        tidy[name] = _numbers_or_text(table[column])
+    return tidy
+
+
+def _numbers_or_text(column: pd.Series) -> pd.Series:
+    is_code = column.cat.categories.str.fullmatch("0[0-9]+").any()
+    if has_numbers(column) and not is_code:
+        with suppress(InputError):
+            return to_numbers(column)
+    return column
+
+
+def _leave_out_wrong_answers(
+    account: Account, table: pd.DataFrame, options: CorpusOptions, repairs: Counter[str]
+) -> Account:
+    """They stay in the table, for each passage's accuracy, but enter no mean."""
     counted = counted_rows(table, options)
-    if not counted.all():
-        trials = table[~counted].drop_duplicates(present(table, *ITEM, "reader"))
-        repairs["trials with a wrong answer left out of averages"] += len(trials)
-        unanswered = np.bincount(group_numbers(table, ITEM), counted) == 0
-        repairs["passages with no correct reader left out of averages"] += int(unanswered.sum())
-
-
-def _short_names(files: list[Path]) -> list[str]:
-    """Each file's stem if those all differ, or else its path from the folder that they share."""
-    whole = [file.resolve() for file in files]
-    if repeated := [file for file, count in Counter(whole).items() if count > 1]:
-        raise InputError(f"{repeated[0]} is named twice. Name it once.")
-    stems = [file.name.partition(".")[0] for file in files]
-    if len(set(stems)) == len(stems):
-        return stems
-    return [file.relative_to(os.path.commonpath(whole)).as_posix() for file in whole]
+    if counted.all():
+        return account
+    trials = table[present(table, *ITEM, "reader")]
+    repairs[losses.WRONG_ANSWERS] += Remainder.of("", trials[~counted]).trials
+    unanswered = np.bincount(group_numbers(table, ITEM), counted) == 0
+    repairs["passages with no correct reader left out of averages"] += unanswered.sum()
+    return account.after("trials with a wrong answer", trials[counted])

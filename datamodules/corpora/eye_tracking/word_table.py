@@ -1,5 +1,7 @@
 """The word table: the one form that every source of gaze, measured or predicted, is turned into."""
 
+import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from configs.errors import InputError
 from datamodules.corpora.passages import Passage
 from datamodules.files.tables import write_table
 
@@ -25,6 +28,11 @@ COLUMNS = (
     *("question", "question_type", "source", "unit"),
 )
 
+DERIVED = ("readers", "accuracy", "item", "item_index")
+"""What averaging and the join to questions add."""
+OWN = "own:"
+"""Stands before the name of a user's own column until the corpus is read, so that it clashes with none."""
+
 ITEM = ["condition", "passage"]
 """The columns that name a text as read under one condition."""
 UNKNOWN_WORD = "[?]"
@@ -33,6 +41,16 @@ UNKNOWN_WORD = "[?]"
 
 def measures_of(table: pd.DataFrame) -> tuple[str, ...]:
     return tuple(name for name in MEASURES if name in table)
+
+
+def own_columns(table: pd.DataFrame) -> list[str]:
+    """The user's own columns, such as part of speech or cloze probability, in a table or its averages."""
+    return [name for name in table if name not in (*COLUMNS, *DERIVED)]
+
+
+def was_fixated(table: pd.DataFrame) -> pd.Series:
+    """Whether any of a row's measures shows a fixation."""
+    return (table[list(measures_of(table))] > 0).any(axis=1)
 
 
 def present(table: pd.DataFrame, *names: str) -> list[str]:
@@ -56,6 +74,25 @@ def first_rows(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def constant(text: str, rows: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(rows, dtype=np.int8), [text])
+
+
+def natural_ranks(column: pd.Series) -> NDArray[np.int64]:
+    """[rows]: the place of each cell of a categorical in an order where "p2" comes before "p10"."""
+    padded = [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), text) for text in column.cat.categories]
+    order = np.lexsort((np.array(column.cat.categories, object), np.array(padded, object)))
+    return np.argsort(order)[column.cat.codes]
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def from_records(records: Sequence[tuple], columns: Sequence[str]) -> pd.DataFrame:
+    """Rows that came from no table, in the form that a table's are parsed into."""
+    if not records:
+        raise InputError("it holds no words. Copy the file again.")
+    rows = pd.DataFrame(records, pd.RangeIndex(len(records)) + 1, columns)
+    return rows.astype({name: "category" if name in TEXTS else float for name in columns})
 
 
 def predicted_table(passages: Sequence[Passage], values: NDArray[np.floating]) -> pd.DataFrame:

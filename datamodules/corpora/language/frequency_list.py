@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from configs.errors import InputError
-from datamodules.corpora.eye_tracking.joining import word_key
+from datamodules.corpora.eye_tracking.alignment.words import word_key
 from datamodules.corpora.plain_text import read_lines
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from configs.errors import InputError
 from datamodules.corpora.qa import race, spreadsheets
 from datamodules.corpora.qa.fields import Row, as_row
 from datamodules.corpora.qa.gaze_qa import read_gaze_qa
-from datamodules.corpora.qa.layouts import json_rows, json_values
+from datamodules.corpora.qa.json_rows import json_rows, json_values
 from datamodules.corpora.qa.onestop import is_onestop, read_onestop
 from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionSet

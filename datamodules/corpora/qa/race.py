@@ -10,7 +10,7 @@ from pathlib import Path
 
 from configs.errors import InputError
 from datamodules.corpora.qa.fields import Row
-from datamodules.corpora.qa.layouts import json_rows, json_values
+from datamodules.corpora.qa.json_rows import json_rows, json_values
 from datamodules.corpora.qa.rows import questions_from
 from datamodules.corpora.questions import QuestionSet
 from datamodules.files.errors import at, reading

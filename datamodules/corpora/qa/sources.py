@@ -10,7 +10,7 @@ from typing import Literal
 from configs.errors import InputError
 from datamodules.corpora.qa import gaze_qa, hub, onestop, race
 from datamodules.corpora.qa.files import SUFFIXES, read_questions
-from datamodules.corpora.qa.layouts import json_values
+from datamodules.corpora.qa.json_rows import json_values
 from datamodules.corpora.qa.rows import ONESTOP_LEVELS, RACE_LEVELS
 from datamodules.corpora.questions import QuestionSet
 from datamodules.files.errors import reading

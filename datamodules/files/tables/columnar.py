@@ -37,7 +37,7 @@ class ParquetSheet(Sheet):
 
 
 class RSheet(Sheet):
-    """The data frame with the wanted columns in an R data file, as MECO is published. R itself is never run."""
+    """The data frame with the wanted columns in an R data file, as MECO is published. R is never run."""
 
     def __init__(self, path: Path, wanted: Collection[str]) -> None:
         try:

@@ -147,7 +147,10 @@ class TextSheet(Sheet):
         )
         source = pa.input_stream(self._body, "zstd")
         batches = iter(pyarrow.csv.open_csv(source, reading, parsing, converting))
-        yield next(batches)[1:]
+        first = next(batches)[1:]  # Coded anew, so that the added row leaves no unused "" behind.
+        yield pa.record_batch(
+            [cells.dictionary_decode().dictionary_encode() for cells in first.columns], chosen
+        )
         yield from batches
 
 

@@ -31,6 +31,10 @@ class Sheet(ABC):
     def _plain_names(self) -> set[str]:
         return set(map(plain_name, self.header))
 
+    def spellings(self, name: str) -> list[str]:
+        """The header's names that differ from this one at most in case and spacing."""
+        return [found for found in self.header if plain_name(found) == plain_name(name)]
+
     def describe(self) -> str:
         names = [name[:40] for name in self.header if name]
         if len(names) == 1:

@@ -33,7 +33,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    """All text is quoted, which tells `read_table` that quotes in tab-separated text are not part of words."""
+    """All text is quoted, which tells `read_table` that quotes in tab-separated text are no part of words."""
     columns = {}
     for name, cells in frame.items():
         if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):

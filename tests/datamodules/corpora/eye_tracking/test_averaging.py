@@ -31,8 +31,8 @@ def test_skipped_is_not_absent(average):
 
 def test_conditions_stay_apart_and_wrong_answers_stay_out(average, read):
     rows = average(TASK)[["condition", "word", "trt", "accuracy"]].to_numpy().tolist()
-    assert rows == [["first", "x", 200, 0.5], ["first", "y", 100, 0.5], ["after", "x", 700, 1]]
-    assert average(TASK, correct_only=False)["trt"].tolist() == [300, 300, 700, 800]
+    assert rows == [["after", "x", 700, 1], ["first", "x", 200, 0.5], ["first", "y", 100, 0.5]]
+    assert average(TASK, correct_only=False)["trt"].tolist() == [700, 800, 300, 300]
     assert read(TASK).repairs["passages with no correct reader left out of averages"] == 1
 
 

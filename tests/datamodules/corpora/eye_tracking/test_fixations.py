@@ -34,7 +34,7 @@ def text(request, tmp_path):
 
 
 def test_measures_worked_by_hand(read, text):
-    corpus = read(HEAD + report(), text=text)
+    corpus = read(HEAD + report(), text=text, first_pass_only=False)
     assert set(corpus.table["passage"]) == {"2"}
     assert corpus.table[
         ["word", "trt", "ffd", "gd", "gpt", "nfix", "first_pass_skip"]
@@ -71,7 +71,7 @@ def test_without_the_text_readers_fill_in_for_each_other(average):
 def test_a_report_that_cannot_be_placed_is_refused(read, text):
     with pytest.raises(InputError, match=r"columns\.passage=ITEM"):
         read(HEAD + report())
-    with pytest.raises(InputError, match="word 2 is 'big' in the recording but 'o"):
+    with pytest.raises(InputError, match=r"word 2 is 'big' in the recording but '(old|other)"):
         read(HEAD + report([(1, "The", 100), (2, "big", 90), (3, "bear", 90)]), text=text)
     with pytest.raises(InputError, match="is no word number from 0 to the limit of 200,000"):
         read(HEAD + report([(9_000_000, "The", 100)]), columns=ITEM)

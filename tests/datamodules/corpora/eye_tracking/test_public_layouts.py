@@ -51,7 +51,7 @@ def rows(corpus, *columns):
 def test_onestop_keeps_questions_and_conditions_apart(read):
     corpus = read(ONESTOP)
     assert corpus.conditions == ["question_after_repeated", "question_first"]
-    who, what = corpus_questions(corpus)
+    what, who = corpus_questions(corpus)
     assert who.id != what.id
     assert (who.text, who.evidence, what.text, what.evidence) == ("Who?", ((0, 6),), "What?", ((7, 10),))
 
@@ -94,8 +94,8 @@ def test_meco_keeps_languages_apart(read):
         "en_1,en,1,1,1,In,NA,NA,NA,NA,NA\ndu_1,du,1,1,1,Janus,400,2,150,160,170\n"
     )
     assert rows(corpus, "condition", "trt", "ffd", "gd", "gpt") == [
-        ["en", 0, 0, 0, 0],
         ["du", 400, 150, 160, 170],
+        ["en", 0, 0, 0, 0],
     ]
 
 
@@ -162,13 +162,13 @@ def write_zuco_2(path):
 
 
 @pytest.mark.parametrize("write", [write_zuco_1, partial(write_zuco_1, compress=False), write_zuco_2])
-def test_zuco(tmp_path, write):
+def test_zuco_counts_samples_of_two_milliseconds(tmp_path, write):
     write(path := tmp_path / "resultsZAB_SR.mat")
     corpus = load(path)
     assert rows(corpus, "reader", "passage", "word", "trt", "ffd", "nfix") == [
-        ["ZAB", "SR-0", "Café", 150, 100, 2],
+        ["ZAB", "SR-0", "Café", 300, 200, 2],
         ["ZAB", "SR-0", "a", 0, 0, 0],
-        ["ZAB", "SR-2", "Yes.", 90, 90, 1],
+        ["ZAB", "SR-2", "Yes.", 180, 180, 1],
     ]
     assert corpus.repairs == {"sentences with no recording dropped": 1}
     whole = path.read_bytes()

@@ -146,9 +146,9 @@ def test_repairs_are_counted(read):
         (
             "who,token,ms\na,b,1\n",
             {},
-            "columns are: who, token, ms.*needs: passage; word_index; word; one of trt",
+            "columns are: who, token, ms.*columns.passage=NAME.*columns.word=token columns.trt=ms",
         ),
-        ("IA_ID,IA_LABEL,IA_DWELL_TIME\n1,a,200\n", {}, "needs: .*RECORDING_SESSION_LABEL"),
+        ("IA_ID,IA_LABEL,IA_DWELL_TIME\n1,a,200\n", {}, "no column tells the passages apart"),
         (HEAD, {}, "no rows"),
         (HEAD.strip(), {}, "no rows"),
         (HEAD + "a,p,0,x,0.2\n", {}, "looks like seconds.*unit=seconds"),

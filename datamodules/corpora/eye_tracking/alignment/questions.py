@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from configs.errors import InputError
-from datamodules.corpora.eye_tracking.joining import WordJoin, carry, join_words
-from datamodules.corpora.eye_tracking.likeness import find_texts, same_wordings
+from datamodules.corpora.eye_tracking.alignment.similar_texts import find_texts, same_wordings
+from datamodules.corpora.eye_tracking.alignment.words import WordJoin, carry, join_words
 from datamodules.corpora.eye_tracking.word_table import UNKNOWN_WORD, present
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question
@@ -22,7 +22,7 @@ _SQUAD_ID = re.compile("[0-9a-f]{24}")
 class Joined:
     words: pd.DataFrame
     """The corpus's columns for each word of each matched question's passage; NaN where a word has no gaze.
-    `passage` is the question id, and `item` the corpus's own id."""
+    `passage` is the question id, and `item` and `item_index` are the corpus's own passage and word_index."""
     unmatched: dict[str, str]
     """Why a question has no gaze, by its id."""
     unused: list[str]
@@ -153,7 +153,7 @@ def _asked(item: _Item, siblings: list[Question]) -> list[Question]:
 
 def _word_rows(averaged: pd.DataFrame, matches: list[tuple[Question, _Item, WordJoin]]) -> pd.DataFrame:
     if not matches:
-        return averaged.iloc[:0].assign(item="")
+        return averaged.iloc[:0].assign(item="", item_index=np.nan)
     words = [question.passage.words for question, _, _ in matches]
     lengths = np.array(list(map(len, words)))
     starts = np.cumsum(lengths) - lengths
@@ -169,6 +169,7 @@ def _word_rows(averaged: pd.DataFrame, matches: list[tuple[Question, _Item, Word
     table = table.assign(
         **whole[shared],
         item=whole["passage"],
+        item_index=table["word_index"],
         passage=np.repeat([question.id for question, _, _ in matches], lengths),
         word_index=np.arange(len(table)) - np.repeat(starts, lengths),
         word=[word for passage in words for word in passage],

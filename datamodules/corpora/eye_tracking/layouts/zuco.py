@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from configs.errors import InputError
-from datamodules.corpora.eye_tracking.parsing import from_records
+from datamodules.corpora.eye_tracking.word_table import from_records
 from datamodules.files.errors import reading
 from datamodules.files.limits import HELD_BYTES, ZUCO_BYTES
 
 FIELDS = {"nFixations": "nfix", "FFD": "ffd", "GD": "gd", "GPT": "gpt", "TRT": "trt"}
+SAMPLE_MS = 2
+"""The durations count samples of a 500 Hz tracker."""
 _COMPRESSED = 15
 
 Sentence = list[dict[str, Any]]
@@ -34,9 +36,8 @@ def read_zuco(path: Path, repairs: Counter[str]) -> pd.DataFrame:
             for number, words in enumerate(_version_2(path) if h5py.is_hdf5(path) else _version_1(path)):
                 repairs["sentences with no recording dropped"] += not words
                 passage = f"{task}-{number}".lstrip("-")
-                records += [
-                    (reader, passage, i, w["content"].strip(), *_measures(w)) for i, w in enumerate(words)
-                ]
+                for index, word in enumerate(words):
+                    records.append((reader, passage, index, word["content"].strip(), *_measures(word)))
         except InputError:
             raise
         except Exception as error:  # Given a damaged file, both libraries can raise nearly anything.
@@ -48,7 +49,9 @@ def read_zuco(path: Path, repairs: Counter[str]) -> pd.DataFrame:
 
 def _measures(word: dict[str, Any]) -> Iterator[float]:
     """An empty array means that the word was not fixated."""
-    return (float(np.sum(word[field])) if field in word else np.nan for field in FIELDS)
+    for field, name in FIELDS.items():
+        value = float(np.sum(word.get(field, np.nan)))
+        yield value if name == "nfix" else value * SAMPLE_MS
 
 
 def _version_1(path: Path) -> Iterator[Sentence]:
@@ -58,19 +61,22 @@ def _version_1(path: Path) -> Iterator[Sentence]:
     sentences = loadmat(path, variable_names=["sentenceData"], simplify_cells=True)["sentenceData"]
     for sentence in [sentences] if isinstance(sentences, dict) else sentences:
         words = sentence["word"]
-        words = [words] if isinstance(words, dict) else words if isinstance(words, list) else []
+        if not isinstance(words, list):  # One word, or the NaN of a sentence with no recording.
+            words = [words] if isinstance(words, dict) else []
         yield [word | {"content": "".join(word["content"])} for word in words]
 
 
 def _check_compressed(path: Path) -> None:
     """SciPy parses a variable before its checksum comes, and can crash the process on a damaged one."""
     with path.open("rb") as file:
-        order, size = ">" if file.read(128).endswith(b"MI") else "<", 0
-        while tag := file.read(8):
+        order = ">" if file.read(128).endswith(b"MI") else "<"
+        size = 0
+        for tag in iter(lambda: file.read(8), b""):
             kind, length = struct.unpack(f"{order}II", tag)
             end, stream = file.tell() + length, zlib.decompressobj()
-            while kind == _COMPRESSED and (block := file.read(min(end - file.tell(), 1 << 16))):
-                ZUCO_BYTES.check(size := size + len(stream.decompress(block)))
+            for start in range(file.tell(), end, 1 << 16) if kind == _COMPRESSED else ():
+                size += len(stream.decompress(file.read(min(end - start, 1 << 16))))
+                ZUCO_BYTES.check(size)
             if kind == _COMPRESSED and not stream.eof:
                 raise EOFError("a variable is cut short")
             file.seek(end)
@@ -92,14 +98,11 @@ def _version_2(path: Path) -> Iterator[Sentence]:
             if not isinstance(words, h5py.Group) or "TRT" not in words:
                 yield []
                 continue
-            columns: dict[str, list[Any]] = {
+            columns: dict[str, list[Any]] = {}
+            for name in filter(words.__contains__, ("content", *FIELDS)):
                 # A structure with one element holds its values themselves, not references to them.
-                name: list(
-                    map(value, value(words[name].ref) if words[name].dtype == object else [words[name].ref])
-                )
-                for name in ("content", *FIELDS)
-                if name in words
-            }
+                references = value(words[name].ref) if words[name].dtype == object else [words[name].ref]
+                columns[name] = list(map(value, references))
             columns["content"] = [
                 codes.astype("<u2").tobytes().decode("utf-16-le") for codes in columns["content"]
             ]

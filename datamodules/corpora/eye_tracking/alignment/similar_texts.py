@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Indel
 
-from datamodules.corpora.eye_tracking.joining import word_key
+from datamodules.corpora.eye_tracking.alignment.words import word_key
 from datamodules.corpora.eye_tracking.word_table import UNKNOWN_WORD
 from datamodules.corpora.passages import Passage
 

@@ -1,0 +1,1 @@
+"""Finding a recording's words, passage and question in a text that differs slightly from it."""

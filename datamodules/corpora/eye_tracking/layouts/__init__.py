@@ -1,0 +1,1 @@
+"""What each kind of eye-tracking file calls its columns, and telling which kind a file is."""

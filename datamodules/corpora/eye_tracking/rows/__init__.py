@@ -1,0 +1,1 @@
+"""From one file to checked rows of the word table."""

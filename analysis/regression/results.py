@@ -100,13 +100,14 @@ class _Analysis:
         """The model's other signals, and what each signal is set against."""
         if not self.regressions:
             return
-        for name, values in model.signals.items():
-            logger.info("Analysing the %s of %s.", name, model.name)
-            self._score(model.name, name, values, model)
-        self.add_variance(model.name, model.last_signals(), model.rows_of(self.study.words), order)
-        if model.twin:
-            for name, values in model.twin.last_signals().items():
-                self._score(model.name, twin_of(name), values, model.twin)
+        signals, of_twin = model.last_signals(), model.twin.last_signals() if model.twin else {}
+        for name, values in signals.items():
+            if name != ATTENTION:  # Which was scored with the snapshots.
+                logger.info("Analysing the %s of %s.", name, model.name)
+                self._score(model.name, name, values, model)
+            if model.twin and name in of_twin:
+                self._score(model.name, twin_of(name), of_twin[name], model.twin)
+        self.add_variance(model.name, signals, model.rows_of(self.study.words), order)
         self._score(model.name, TOKENS, model.probe.words["tokens"].to_numpy(np.float32), model)
 
     def add_variance(

@@ -181,10 +181,10 @@ def _joined(
     recordings = averaged.assign(item=averaged["passage"])
     used = recordings.merge(gaze[["condition", "item"]].drop_duplicates())
     ledger = ledger.after("passages that match no question", used)
-    ledger = ledger.after("aligned to the questions' text", gaze[gaze["item_index"].notna()])
+    ledger = ledger.after("aligning to the questions' text", gaze[gaze["item_index"].notna()])
 
     repairs = sum((joined.repairs for joined in joins.values()), Counter[str]())
-    notes += counted(repairs, "What aligning to the questions' text did")
+    notes += counted(repairs, "Aligning to the questions' text, in detail")
     return questions_with_gaze(questions, joins, notes), gaze, ledger
 
 

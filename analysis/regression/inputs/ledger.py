@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 COUNTS = ["rows", "trials", "readers"]
-AVERAGED = "averaged over readers, into a row for each word and a trial for each passage"
+AVERAGED = "averaging over readers: a row is now a word, and a trial a passage"
 
 
 class Remainder(NamedTuple):

@@ -6,6 +6,7 @@ from analysis.regression.results import RegressionResults
 from analysis.words.targets import TARGETS
 
 NAMED_AT_MOST = 3
+ONCE_A_CONDITION = " (counted once for each condition)"
 
 
 def title(results: RegressionResults, corpus: str) -> str:
@@ -27,6 +28,8 @@ def facts(results: RegressionResults, corpus: str) -> dict[str, str]:
     if len(study.conditions) > 1:
         found["Conditions"] = ", ".join(study.conditions)
     found["Passages"], found["Words"] = f"{analysed['trials']:,}", f"{analysed['rows']:,}"
+    if len(study.conditions) > 1:
+        found["Passages"] += ONCE_A_CONDITION
     if results.models:
         found["Model" if len(results.models) == 1 else "Models"] = ", ".join(m.name for m in results.models)
     return found
@@ -52,6 +55,8 @@ def baseline_members(results: RegressionResults) -> str:
 def methods(results: RegressionResults, corpus: str) -> str:
     study, options, analysed = results.study, results.study.options, results.tables["account"].iloc[-1]
     size = f"{count(analysed['rows'], 'word')} in {count(analysed['trials'], 'passage')}"
+    if len(study.conditions) > 1:
+        size += ONCE_A_CONDITION
     if study.conditions:
         readers = f", read by {count(analysed['readers'], 'reader')}" if analysed["readers"] else ""
         lines = [f"We analysed {size} of {corpus}{readers}.", study.gaze_rules, *_gaze_methods(results)]

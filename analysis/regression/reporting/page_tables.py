@@ -4,7 +4,7 @@ import pandas as pd
 
 from analysis.pages.tables import Column, Table
 from analysis.pages.wording import MISSING
-from analysis.regression.inputs.names import NO_MODEL, TOKENS, TWIN
+from analysis.regression.inputs.names import ALL, BASELINE, NO_MODEL, TOKENS, TWIN
 from analysis.regression.reporting.catalogue import last_step
 from analysis.regression.reporting.labels import controls_label, features_label
 from analysis.regression.results import RegressionResults
@@ -57,14 +57,14 @@ def result_tables(results: RegressionResults) -> list[Table]:
     tables = []
     for name, (caption, columns) in SHOWN.items():
         if name in results.tables:
-            frame = _in_words(last_step(results.tables[name]))
+            frame = _in_words(_answer_first(last_step(results.tables[name])))
             tables.append(Table(frame, caption, columns, f"{name}.csv", fold=("condition", "group", "model")))
     return tables
 
 
 def account_table(results: RegressionResults) -> Table:
     frame = results.tables["account"]
-    caption = "From what was read to what was analysed. Each column adds up to its last row."
+    caption = "What was read, what each step took away, and what is left. Each column adds up to its last row."
     if results.study.conditions:
         columns = [Column("rows", "Rows, then words"), Column("trials", "Trials, then passages")]
     else:
@@ -72,6 +72,14 @@ def account_table(results: RegressionResults) -> Table:
     if frame["readers"].any():
         columns.append(Column("readers"))
     return Table(frame, caption, [Column("step"), *columns], "account.csv")
+
+
+def _answer_first(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows for all questions, and among those the ones after the baseline."""
+    for column, first in ("controls", BASELINE), ("group", ALL):
+        if column in frame:
+            frame = pd.concat([frame[frame[column] == first], frame[frame[column] != first]])
+    return frame
 
 
 def _in_words(frame: pd.DataFrame) -> pd.DataFrame:

@@ -84,7 +84,7 @@ def _about_a_signal(results: RegressionResults, alone: Any) -> Conclusion:
 
     evidence = [_scores(results, score) for score in (beyond, alone) if score]
     contrasts = _rows(results, "contrasts", **own) + _rows(results, "contrasts", **own | {"group": "global"})
-    for row in contrasts:
+    for row in sorted(contrasts, key=lambda row: row.controls != BASELINE):
         is_relevant = (row.group == ALL or row.contrast == "scope") and row.versus != TOKENS
         if is_relevant and row.controls in OPENINGS and row != contest:
             evidence.append(_compared(row, name))

@@ -40,7 +40,10 @@ def answer(table: pd.DataFrame) -> Drawing:
 
 
 def by_controls(table: pd.DataFrame) -> Drawing:
-    caption = "How well each set of features predicts gaze, alone and after the controls named above a panel."
+    caption = (
+        "How well each set of features predicts gaze, alone and after the controls named above a panel. "
+        "A set has no dot after controls that it is part of."
+    )
     figure = _dot_panels(table, ["condition"], "after")
     return Drawing(figure, f"{caption} {_key(table)}", _dots_described(table))
 
@@ -114,8 +117,7 @@ def _key(table: pd.DataFrame) -> str:
         "Lines are 95% intervals. A dot is filled where r can be expected to be above 0 on new passages "
         f"(q < {ALPHA}), and is hollow otherwise."
     )
-    has_ceiling = (table["features"] == CEILING).any()
-    return f"{key} A dotted line is the noise ceiling." if has_ceiling else key
+    return f"{key} A dotted line is the noise ceiling." if CEILING in set(table["features"]) else key
 
 
 def _dots_described(table: pd.DataFrame) -> str:

@@ -92,7 +92,7 @@ def saved_tables(results: RegressionResults) -> dict[str, pd.DataFrame]:
 
 
 def _file_names() -> list[str]:
-    names = [PAGE, RECORD, *(f"{name}.csv" for name in TABLES)]
+    names = [PAGE, RECORD, f"{FIGURES}/{ANSWER.name}_narrow.png", *(f"{name}.csv" for name in TABLES)]
     for figure in *(recipe.name for recipe in RECIPES), heat_maps.NAME:
         names += [f"{FIGURES}/{figure}.{suffix}" for suffix in ("png", "pdf", "csv")]
     return names
@@ -113,7 +113,11 @@ def _draw(
         with figure_style():
             drawing = recipe.draw(numbers)
             png = save_figure(drawing.figure, folder, recipe.name)
-        pictures[recipe.name] = Picture(png, recipe.title, drawing.caption, drawing.alt)
+            narrow = None
+            if drawing.narrow:
+                narrow = folder / f"{recipe.name}_narrow.png"
+                drawing.narrow.savefig(narrow)
+        pictures[recipe.name] = Picture(png, recipe.title, drawing.caption, drawing.alt, narrow)
     return pictures, undrawn
 
 

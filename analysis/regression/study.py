@@ -23,9 +23,9 @@ from analysis.words.targets import gaze_rules, measure, measured
 from analysis.words.text import PLACE, describe_text, labels_of
 from configs.errors import InputError
 from configs.schema.regress import RegressionOptions
-from datamodules.corpora.eye_tracking import Corpus, average_readers
+from datamodules.corpora.eye_tracking import Corpus, average_readers, own_columns
 from datamodules.corpora.eye_tracking.averaging import counted_rows
-from datamodules.corpora.eye_tracking.word_table import COLUMNS
+from datamodules.corpora.eye_tracking.word_table import ITEM
 from datamodules.corpora.questions import Question
 
 
@@ -131,22 +131,17 @@ def _text_study(questions: list[Question], gaze: pd.DataFrame, options: Regressi
 
 
 def _gaze_study(questions: Sequence[Question] | None, corpus: Corpus, options: RegressionOptions) -> Study:
-    table = measured(corpus)
+    table, account = measured(corpus, options)
     averaged = average_readers(table, options)
     if averaged.empty:
         raise InputError(
             "No reader in the corpus answered correctly. Set correct_only=false to use them all."
         )
     measure(averaged, options.target)
-    # In the order of the passages' names, so that nothing depends on that of the file's rows.
-    averaged = averaged.sort_values(["condition", "passage"], kind="stable", ignore_index=True)
-    averaged["item_index"] = averaged["word_index"]
-    ledger = Ledger.of_readings(
-        {"read": corpus.table, "predicted gaze": table, "wrong answers": table[counted_rows(table, options)]}
-    )
+    ledger = Ledger.continuing(account, table.filter([*ITEM, "reader"])[counted_rows(table, options)])
     ledger = ledger.after(AVERAGED, averaged.assign(item=averaged["passage"]))
 
-    notes = counted(corpus.repairs, "Repairs to the corpus")
+    notes = counted(corpus.other_repairs, "Repairs to the corpus")
     if questions is None:
         read, gaze = own_questions(corpus, averaged)
     else:
@@ -154,7 +149,7 @@ def _gaze_study(questions: Sequence[Question] | None, corpus: Corpus, options: R
     study = _text_study(read, gaze, options)
     study.ledger, study.notes, study.joined = ledger, notes + study.notes, questions is not None
     study.unit, study.gaze_rules = averaged["unit"].iloc[0], gaze_rules(table, options, options.target)
-    study.own_columns = [name for name in table if name not in COLUMNS]
+    study.own_columns = own_columns(table)
 
     usable = _usable_words(study, gaze, chosen_columns(study.own_columns, options))
     for name, own in gaze.groupby("condition"):

@@ -35,8 +35,8 @@ def own_questions(corpus: Corpus, averaged: pd.DataFrame) -> tuple[list[Question
         questions.setdefault(id, Question(id, passage, own.text, type=own.type, evidence=own.evidence))
         ids.append(id)
     passage_ids = np.array(ids, dtype=object)[items.ngroup()]
-    words = averaged.assign(item=averaged["passage"], passage=passage_ids, word_index=items.cumcount())
-    return list(questions.values()), words
+    words = averaged.assign(item=averaged["passage"], item_index=averaged["word_index"])
+    return list(questions.values()), words.assign(passage=passage_ids, word_index=items.cumcount())
 
 
 def given_questions(

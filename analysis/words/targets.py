@@ -5,7 +5,9 @@ import pandas as pd
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from configs.schema.regress import Target
-from datamodules.corpora.eye_tracking import Corpus
+from datamodules.corpora.eye_tracking import Corpus, first_pass_rule
+from datamodules.corpora.eye_tracking.account import Account
+from datamodules.corpora.eye_tracking.averaging import counted_rows
 from datamodules.corpora.eye_tracking.word_table import measures_of
 
 TARGETS = {
@@ -39,14 +41,17 @@ def unit_of(target: Target, time_unit: str) -> str:
     )
 
 
-def measured(corpus: Corpus) -> pd.DataFrame:
-    """The corpus's table without its predicted gaze."""
+def measured(corpus: Corpus, options: CorpusOptions) -> tuple[pd.DataFrame, Account]:
+    """The corpus's table without its predicted gaze, and the account of what is left."""
     predicted = corpus.table["source"] == "predicted"
     if predicted.all():
         raise InputError(
             "The corpus holds predicted gaze, which is no evidence about readers. Give measured gaze."
         )
-    return corpus.table[~predicted] if predicted.any() else corpus.table
+    if not predicted.any():
+        return corpus.table, corpus.account
+    table = corpus.table[~predicted]
+    return table, corpus.account.after("predicted gaze", table[counted_rows(table, options)])
 
 
 def gaze_rules(table: pd.DataFrame, options: CorpusOptions, target: Target) -> str:
@@ -58,6 +63,5 @@ def gaze_rules(table: pd.DataFrame, options: CorpusOptions, target: Target) -> s
         skips = "counted as 0" if options.skips_as_zero else "left out"
         rules.append(f"It was averaged over {who}, with a skipped word {skips}.")
     if target in ("ffd", "gd", "gpt", "rereading"):
-        fate = "had 0 for its first-pass measures" if options.first_pass_only else "kept its measures"
-        rules.append(f"A word skipped on the first pass and read later {fate}.")
+        rules.append(first_pass_rule(table, options))
     return " ".join(rules)

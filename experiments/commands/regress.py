@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.pages.command import command_line
-from analysis.pages.wording import count, listed
+from analysis.pages.wording import count
 from analysis.regression.models import PROBE_REMEDY, Model
 from analysis.regression.report import PAGE, check_folder, saved_tables, write_report
 from analysis.regression.reporting import heat_maps, sentences
@@ -14,7 +14,7 @@ from analysis.regression.reporting.sentences import Conclusion
 from analysis.regression.results import analyze
 from analysis.regression.scoring.selection import select_words
 from analysis.regression.study import Study, prepare_study
-from analysis.words.notes import counted
+from analysis.words.notes import corpus_name, counted
 from analysis.words.recordings import Mismatch
 from analysis.words.text import check_language
 from configs.errors import InputError
@@ -62,7 +62,7 @@ def regress(config: RegressConfig) -> RegressionReport:
         models.append(sources.named(name, source))
     results = analyze(study, models)
     command = command_line("regress", config)
-    figures = write_report(results, out, [maps], corpus=_corpus_name(config), command=command)
+    figures = write_report(results, out, [maps], corpus=corpus_name(config.corpus), command=command)
 
     conclusions = sentences.conclusions(results) + sentences.side_conclusions(results)
     report = RegressionReport(
@@ -104,13 +104,6 @@ def _study(config: RegressConfig, runs: list[Model]) -> Study:
         raise InputError(problem) from error
     study.notes += counted(given.repairs, "Repairs to the questions")
     return study
-
-
-def _corpus_name(config: RegressConfig) -> str:
-    """A file's own name is often just gaze.csv, so its folder's goes with it."""
-    if len(config.corpus) > 2:
-        return f"{Path(config.corpus[0]).name} and {count(len(config.corpus) - 1, 'other file')}"
-    return listed(Path(*Path(path).parts[-2:]).as_posix() for path in config.corpus)
 
 
 def _send(report: RegressionReport, run: Path, config: RegressConfig) -> None:

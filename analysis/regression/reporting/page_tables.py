@@ -64,7 +64,9 @@ def result_tables(results: RegressionResults) -> list[Table]:
 
 def account_table(results: RegressionResults) -> Table:
     frame = results.tables["account"]
-    caption = "What was read, what each step took away, and what is left. Each column adds up to its last row."
+    caption = (
+        "What was read, what each step took away, and what is left. Each column adds up to its last row."
+    )
     if results.study.conditions:
         columns = [Column("rows", "Rows, then words"), Column("trials", "Trials, then passages")]
     else:

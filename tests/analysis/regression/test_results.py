@@ -205,3 +205,18 @@ def test_attention_that_does_not_fit_the_study_is_refused(synthetic, change, mes
     with pytest.raises(InputError, match=message):
         model = Model.from_attention("m", replace(synthetic.probe, words=words), attention)
         analyze(prepare_study(synthetic.questions), [model])
+
+
+def test_tables_name_a_passage_as_the_corpus_does(synthetic, tmp_path):
+    gaze = synthetic.gaze.assign(passage="item-" + synthetic.gaze["passage"])
+    study = prepare_study(
+        synthetic.questions, synthetic.corpus(tmp_path, gaze), replace(QUICK, passages=["item-q7"])
+    )
+    tables = analyze(study, [Model.from_attention("m", synthetic.probe, synthetic.attention(1))]).tables
+    for table in tables["passages"], tables["examples"]:
+        assert (table["passage"] == "item-" + table["question_id"]).all()
+    shown = tables["examples"].merge(
+        gaze.drop_duplicates(["passage", "word_index"]), on=["passage", "word_index"]
+    )
+    assert len(shown) == len(tables["examples"]) and (shown["word_x"] == shown["word_y"]).all()
+    assert shown["passage"][0] == "item-q7"

@@ -22,6 +22,8 @@ class Drawing(NamedTuple):
     caption: str
     alt: str
     """What it shows, for someone who cannot see it."""
+    narrow: Figure | None = None
+    """The same, laid out for a phone."""
 
 
 def grid(rows: int, columns: int, height: float, **layout: Any) -> tuple[Figure, np.ndarray]:

@@ -21,7 +21,7 @@ from analysis.regression.reporting.figures.panels import (
     title,
 )
 from analysis.regression.reporting.labels import controls_label, features_label, predictor_label
-from analysis.style import BLUE, GREY, ORANGE, PAGE_WIDTH
+from analysis.style import BLUE, GREY, ORANGE, PAGE_WIDTH, PHONE_WIDTH
 
 CEILING = "noise ceiling"
 """The `features` of the rows that hold it."""
@@ -32,11 +32,12 @@ AXIS = "Prediction of gaze (r)"
 def answer(table: pd.DataFrame) -> Drawing:
     """Each signal beside its twin and the baseline: a row of panels for each condition."""
     figure = _dot_panels(table, ["condition"], "after")
+    narrow = _dot_panels(table, ["condition", "after"], "group", PHONE_WIDTH)
     caption = (
-        "On the left, what each signal predicts of the gaze that the baseline leaves unexplained. "
-        "On the right, what it predicts of gaze as it is."
+        "“After baseline” is what a signal predicts of the gaze that the baseline leaves unexplained. "
+        "“Alone” is what it predicts of gaze as it is."
     )
-    return Drawing(figure, f"{caption} {_key(table)}", _dots_described(table))
+    return Drawing(figure, f"{caption} {_key(table)}", _dots_described(table), narrow)
 
 
 def by_controls(table: pd.DataFrame) -> Drawing:
@@ -59,22 +60,22 @@ def holds(table: pd.DataFrame) -> pd.Series:
     return (table["q"] < ALPHA) & (table["r"] > 0)
 
 
-def _dot_panels(table: pd.DataFrame, down: list[str], across: str) -> Figure:
+def _dot_panels(table: pd.DataFrame, down: list[str], across: str, inches: float = PAGE_WIDTH) -> Figure:
     """A line for each predictor, with a dot for each group of questions that shares the panel."""
     table = table.assign(predictor=list(map(predictor_label, table["model"], table["features"], strict=True)))
     table["after"] = table["controls"].map(controls_label)
     predictors = table["predictor"][table["features"] != CEILING].unique().tolist()
-    labels = [textwrap.fill(name, LABEL_LETTERS) for name in predictors]
+    labels = [textwrap.fill(name, min(LABEL_LETTERS, int(7 * inches))) for name in predictors]
     rows, columns = list(table.groupby(down, sort=False)), table[across].unique()
     groups = [] if across == "group" else table["group"].unique().tolist()
 
     lines = max(1 + 0.3 * (len(groups) - 1), 0.7 * max(label.count("\n") + 1 for label in labels), 1)
     height = 0.45 + LINE_INCHES * lines * len(predictors)
     figure, panels = grid(len(rows), len(columns), height, sharex="col" if groups else True, sharey=True)
-    figure.set_figwidth(PAGE_WIDTH)
+    figure.set_figwidth(inches)
     for axes, ((names, own), column) in zip(panels.flat, product(rows, columns), strict=True):
         _dots(axes, own[own[across] == column], predictors, groups)
-        axes.set_title(title(*names, column, width=80 // len(columns)), size=7.5)
+        axes.set_title(title(*names, column, width=int(10 * inches) // len(columns)), size=7.5)
     panels[0, 0].set(yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.5, -0.5))
     if len(groups) > 1:
         legend(figure, panels.flat)

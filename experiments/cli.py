@@ -1,15 +1,12 @@
 """The two command lines. Heavy libraries load only once the arguments are known to be good."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 
-from configs.errors import InputError
 from configs.schema.train import TrainConfig
 from experiments.cluster import requeue_at_time_limit
 from experiments.terminal import options
-from experiments.terminal.console import console, print_table, show_messages
+from experiments.terminal.console import console, print_table, short_errors
 
 # Each has its `...Config` in configs/schema/NAME.py and its `run` in experiments/commands/NAME.py.
 COMMANDS = {
@@ -30,7 +27,7 @@ def train() -> None:
     from experiments.compose import choices, compose
 
     arguments = [argument for argument in sys.argv[1:] if argument not in MULTIRUN]
-    with _short_errors():
+    with short_errors():
         if HELP.intersection(arguments):
             console.print("Usage: train.py [-m] group=choice ... key=value ...   (-m sweeps over a,b,c)")
             print_table(
@@ -48,7 +45,7 @@ def train() -> None:
 
 def analyze() -> None:
     name, *arguments = sys.argv[1:] or ["--help"]
-    with _short_errors():
+    with short_errors():
         if name in HELP:
             console.print("Usage: analyze.py COMMAND key=value ...   (COMMAND --help lists its keys)")
             print_table(("Command", ""), COMMANDS.items())
@@ -66,14 +63,3 @@ def analyze() -> None:
 
 def schema_of(command: str) -> type:
     return getattr(import_module(f"configs.schema.{command}"), f"{command.title().replace('_', '')}Config")
-
-
-@contextmanager
-def _short_errors() -> Iterator[None]:
-    show_messages()
-    try:
-        yield
-    except InputError as error:
-        sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)

@@ -76,8 +76,8 @@ class SweepConfig:
     """For `-m`: the values of each swept key. Presets fill it; the command line overrides it."""
     launcher: Launcher = Launcher.local
     """Where jobs run."""
-    jobs_per_gpu: int = 1
-    """Local jobs that share one GPU. Without a GPU: jobs at a time."""
+    jobs_per_gpu: int | None = None
+    """Local jobs that share one GPU, or without a GPU the cores. By default, as many as fit."""
     slurm: dict[str, Any] = field(default_factory=dict)
     """Submitit's parameters, as in `sweep.slurm.slurm_partition=gpu sweep.slurm.timeout_min=240`."""
 

@@ -24,7 +24,7 @@ Arrays = dict[str, NDArray]
 
 def cached(key: object, prepare: Callable[[], Arrays]) -> Arrays:
     """What `prepare` gives, computed by only one of any processes that ask at once."""
-    path = _path(key)
+    path = cache_folder() / "prepared" / f"{digest(VERSION, key)[:32]}.npz"
     try:
         lock = FileLock(path.with_suffix(".lock")).acquire()
     except OSError as error:
@@ -39,14 +39,6 @@ def cached(key: object, prepare: Callable[[], Arrays]) -> Arrays:
         with atomic(path) as scratch:
             np.savez(scratch, allow_pickle=False, names=to_array(list(arrays)), **arrays)
         return arrays
-
-
-def is_cached(key: object) -> bool:
-    return _path(key).exists()
-
-
-def _path(key: object) -> Path:
-    return cache_folder() / "prepared" / f"{digest(VERSION, key)[:32]}.npz"
 
 
 def _load(path: Path) -> Arrays | None:

@@ -25,7 +25,7 @@ def rearrange(
     if control == Control.frequency:
         claims = -zipf_frequencies(words, language)
     else:
-        claims = np.array([len(word) for word in words])
+        claims = np.array([len(word) for word in words], float)
     own_claims = np.split(claims, np.cumsum([len(values) for values in gaze])[:-1])
     return list(map(by_claim, gaze, passages, own_claims, strict=True))
 

@@ -25,8 +25,8 @@ def run(config: EvaluateConfig) -> pd.DataFrame:
     from experiments.runs.further_splits import precision_of, score_file
 
     rows = []
-    for folder, hook in hooks.items():
-        log.info("Run %d of %d: %s", len(rows) + 1, len(hooks), folder)
+    for number, (folder, hook) in enumerate(hooks.items(), 1):
+        log.info("Run %d of %d: %s", number, len(hooks), folder)
         with at(folder):
             model = load_reader(folder, hook=hook, precision=precision_of(folder))
             metrics = score_file(folder, model, config.questions, name, config.gaze)

@@ -58,7 +58,7 @@ def _kinds_of_question(dataset: Dataset) -> dict[str, NDArray[np.bool_]]:
     if questions[0].options and not all(labels["type"]):
         del labels["type"]
         labels["tagged"] = question_types(questions)[0]
-    groups = {}
+    groups: dict[str, NDArray[np.bool_]] = {}
     for kind, values in labels.items():
         groups |= {f"{kind}/{value}": np.array(values) == value for value in sorted(set(values) - {""})}
     return groups

@@ -11,6 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from configs.errors import InputError
+from configs.schema.train import TrainConfig
 from experiments.compose import compose
 from experiments.runs.folder import RunFolder
 from experiments.runs.plan import Plan
@@ -27,6 +28,14 @@ class Job:
     folder: RunFolder
 
     @property
+    def config(self) -> TrainConfig:
+        return self.folder.plan.config
+
+    @property
+    def log_file(self) -> Path:
+        return self.folder.path.with_name(f"{self.folder.path.name}.log")
+
+    @property
     def command(self) -> list[str]:
         return [sys.executable, str(Path(sys.argv[0]).resolve()), *self.arguments]
 
@@ -39,7 +48,8 @@ def expand(arguments: Sequence[str]) -> list[Job]:
     axes = {key: _values(text) for key, text in given.items()}
     preset = compose([f"{key}={values[0]}" for key, values in axes.items()]).sweep.grid
     axes = {key: _values(text) for key, text in preset.items()} | axes
-    if (count := prod(map(len, axes.values()))) > MOST_JOBS:
+    count = prod(map(len, axes.values()))
+    if count > MOST_JOBS:
         raise InputError(
             f"This sweep has {count:,} jobs, and the limit is {MOST_JOBS:,}. Sweep fewer values."
         )

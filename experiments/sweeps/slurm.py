@@ -17,7 +17,7 @@ def submit(jobs: Sequence[Job], config: TrainConfig) -> None:
         raise InputError("sweep.launcher=slurm needs submitit: pip install 'gazetune[slurm]'.")
     import submitit
 
-    trainers = [job.folder.plan.config.trainer for job in jobs]
+    trainers = [job.config.trainer for job in jobs]
     if len({(each.devices, each.num_nodes) for each in trainers}) > 1 or not config.trainer.devices.isdigit():
         raise InputError(
             "On SLURM, give trainer.devices and trainer.num_nodes as one number each for all jobs."

@@ -2,12 +2,16 @@
 
 import logging
 import os
+import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Table
+
+from configs.errors import InputError
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -26,6 +30,18 @@ def show_messages() -> None:
         logger.setLevel(logging.INFO if is_first_process() else logging.ERROR)
         logger.handlers = [logging.StreamHandler()]
         logger.propagate = False
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    """For a whole command: bad input and Ctrl-C end it without a traceback."""
+    show_messages()
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def quieten_libraries() -> None:

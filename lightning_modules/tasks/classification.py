@@ -101,6 +101,8 @@ class ClassificationModule(TaskModule):
 
 def _macro_f1(gold: NDArray, predicted: NDArray) -> float:
     """In percent, over the classes that occur in either."""
-    from sklearn.metrics import f1_score
-
-    return 100 * float(f1_score(gold, predicted, average="macro"))
+    scores = []
+    for name in np.union1d(gold, predicted):
+        is_gold, is_predicted = gold == name, predicted == name
+        scores.append(2 * (is_gold & is_predicted).sum() / (is_gold.sum() + is_predicted.sum()))
+    return 100 * float(np.mean(scores))

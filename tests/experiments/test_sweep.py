@@ -1,13 +1,17 @@
 import os
 import re
 import sys
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 
 from configs.errors import InputError
+from experiments.compose import compose
 from experiments.sweeps import launch
 from experiments.sweeps.grid import expand
+from experiments.sweeps.slots import slots_for
 
 
 def test_a_failed_job_stops_no_other_and_finished_ones_are_skipped(quick, command, tmp_path):
@@ -28,21 +32,53 @@ def test_a_bad_job_is_found_before_any_starts(quick):
         expand([*quick, "seed=range(200)", "warmup=range(200)"])
 
 
+@pytest.fixture
+def machine(quick, monkeypatch):
+    """The slots for a sweep of 40 jobs that each need 10 GB, on 32 cores."""
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 32)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda index: SimpleNamespace(total_memory=40e9))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
+
+    def slots(arguments, gpus, memory=500e9):
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=memory))
+        config = compose([*quick, "trainer.accelerator=auto", *arguments.split()])
+        return slots_for([config] * 40, [SimpleNamespace(bytes=lambda on_gpu: 10e9)])
+
+    return slots
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("trainer.devices=1", ["4", "5", "6", "7"]),
+        ("", ["4", "5", "6", "7"] * 3),
+        ("sweep.jobs_per_gpu=1", ["4", "5", "6", "7"]),
         ("trainer=ddp trainer.devices=2 sweep.jobs_per_gpu=2", ["4,5", "6,7"] * 2),
         ("trainer=ddp", ["4,5,6,7"]),
     ],
 )
-def test_jobs_spread_over_the_visible_gpus(quick, monkeypatch, arguments, expected):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
-    jobs = expand([*quick, "trainer.accelerator=auto", "seed=0,1", *arguments.split()])
-    assert [
-        slot["CUDA_VISIBLE_DEVICES"] for slot in launch._slots(jobs, jobs[0].folder.plan.config)
-    ] == expected
+def test_jobs_spread_over_the_visible_gpus(machine, arguments, expected):
+    assert [slot.environment["CUDA_VISIBLE_DEVICES"] for slot in machine(arguments, gpus=4)] == expected
+
+
+@pytest.mark.parametrize(("memory", "threads"), [(500e9, [1] * 32), (50e9, [8] * 4), (5e9, [32])])
+def test_without_a_gpu_jobs_share_the_cores_as_far_as_memory_allows(machine, memory, threads):
+    assert [slot.threads for slot in machine("", gpus=0, memory=memory)] == threads
+
+
+def test_a_job_ends_as_it_would_alone_even_after_running_out_of_memory(
+    quick, start, command, weights, tmp_path
+):
+    """The first job is killed as a system without memory kills it."""
+    recipe = *quick, "mask=learned_trt", "snapshots.count=0"
+    sweep = start("train.py", "-m", *recipe, "seed=0,1,2", "sweep.jobs_per_gpu=2")
+    assert any("Job 2 of 3" in line for line in sweep.stdout)
+    min(psutil.Process(sweep.pid).children(), key=lambda job: job.pid).kill()
+    output = sweep.communicate(timeout=900)[0]
+    assert (sweep.returncode, "seed=0 seems to have run out of memory" in output) == (0, True), output
+    command("train.py", *recipe, "seed=1", "run_dir=alone")
+    (beside,) = tmp_path.glob("runs/*seed1-????????")
+    torch.testing.assert_close(weights(beside), weights(tmp_path / "alone"), atol=0, rtol=0)
 
 
 def test_slurm_gets_one_array_with_a_task_for_each_gpu(quick, tmp_path, monkeypatch, capsys):

@@ -156,6 +156,10 @@ def load_reader(
         max_length: Tokens in one input. By default the run's, or all that the model takes.
         precision: As `trainer.precision`.
         accelerator: As `trainer.accelerator`.
+
+    Returns:
+        The model. `answer(questions)` gives the answers by question id, and `attention(questions)` the words
+        with their CLS attention as [words, layers, heads].
     """
     pretrained = find_model(source, step)
     pretrained.files.check_weights()

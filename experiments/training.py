@@ -21,25 +21,32 @@ def train(config: TrainConfig) -> dict[str, float]:
     Returns:
         The validation scores in percent, as in `metrics.json`.
     """
-    if config.data.name.startswith("sample") and not (
-        config.data.path or config.data.train or config.data.val
-    ):
-        other = "data=race for RACE" if config.data.name == "sample_choice" else "data=squad for SQuAD v1.1"
+    data = config.data
+    if data.name.startswith("sample") and not (data.path or data.train or data.val):
+        other = "data=race for RACE" if data.name == "sample_choice" else "data=squad for SQuAD v1.1"
         log.info(
             "This is the bundled sample: small, model-written, and no basis for a finding. Use %s.", other
         )
     folder = RunFolder(Plan.of(config))
-    metrics = folder.metrics
+    splits = finish(folder)
+    if is_first_process():
+        print_scores(splits["validation"])
+        if "test" in splits:
+            print_scores(splits["test"], "test")
+        console.print(f"Run folder: {folder.path}", soft_wrap=True)
+    return splits["validation"]
+
+
+def finish(folder: RunFolder) -> dict[str, dict[str, float]]:
+    """Do what is left of a run. Returns the metrics for `validation` and, if there is one, for `test`."""
+    metrics, test = folder.metrics, folder.plan.config.data.test
     if metrics is None:
         metrics = _fit(folder)
     else:
         log.info("This run is already finished.")
-    if is_first_process():
-        print_scores(metrics)
-        if config.data.test:
-            print_scores(_test(folder, config.data.test), "test")
-        console.print(f"Run folder: {folder.path}", soft_wrap=True)
-    return metrics
+    if test and is_first_process():
+        return {"validation": metrics, "test": _test(folder, test)}
+    return {"validation": metrics}
 
 
 def _fit(folder: RunFolder) -> dict[str, float]:

@@ -75,16 +75,24 @@ class Snapshots:
 
 
 def load_snapshots(run: str | Path) -> Snapshots:
-    """Open the snapshots of a run folder.
+    """Open the attention snapshots of a run.
 
-    >>> snapshots = load_snapshots("runs/NAME")  # doctest: +SKIP
-    >>> last = snapshots.at(snapshots.steps[-1])  # doctest: +SKIP
-    >>> snapshots.words.assign(attention=last.attention[:, -1].mean(axis=1))  # doctest: +SKIP
+    Args:
+        run: The run's folder.
+
+    Returns:
+        The stored `steps`, and the probe set's `words` as a DataFrame. `at(step)`, or a loop over it, gives
+        a snapshot: its `scores` in percent, and its `attention` as [words, layers, heads].
+
+    >>> snapshots = gazetune.load_snapshots("runs/first")
+    >>> snapshots.steps, len(snapshots.at(3).attention) == len(snapshots.words)
+    ([0, 1, 2, 3], True)
     """
     folder = Path(run) / "snapshots"
     # A file manager's "step-000128 copy.safetensors" is no step.
     names = (re.fullmatch(r"step-([0-9]+)", path.stem) for path in folder.glob("*.safetensors"))
-    if not (steps := sorted(int(name[1]) for name in names if name)):
+    steps = sorted(int(name[1]) for name in names if name)
+    if not steps:
         raise InputError(f"{run} holds no snapshots. Name a run folder trained with snapshots=exponential.")
     return Snapshots(folder, _load_probe(folder), steps)
 

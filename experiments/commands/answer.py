@@ -19,7 +19,7 @@ from lightning_modules.model_files import ModelFiles
 log = logging.getLogger(__name__)
 
 
-def run(config: AnswerConfig) -> pd.DataFrame:
+def answer(config: AnswerConfig) -> pd.DataFrame:
     """A row for each question: `id`, `question`, `answer`, and the answer's `probability` from 0 to 1."""
     out = Path(config.out).expanduser() if config.out else None
     if out:
@@ -37,13 +37,18 @@ def run(config: AnswerConfig) -> pd.DataFrame:
                 write_table(table, scratch)
             else:
                 write_json(scratch, dict(zip(table["id"], table["answer"], strict=True)))
-        console.print(f"Wrote {len(table):,} answers to {out}.", soft_wrap=True)
+    return table
+
+
+def run(config: AnswerConfig) -> None:
+    table = answer(config)
+    if config.out:
+        console.print(f"Wrote {len(table):,} answers to {config.out}.", soft_wrap=True)
     elif config.questions:
         print_table(("Id", "Question", "Answer", "Probability"), table.itertuples(index=False))
     else:
         console.print(table["answer"].item(), soft_wrap=True)
         log.info("The model gives this answer a probability of %.2f.", table["probability"].item())
-    return table
 
 
 def _questions(config: AnswerConfig) -> QuestionSet:

@@ -15,7 +15,7 @@ from lightning_modules.model_files import is_whole_model
 log = logging.getLogger(__name__)
 
 
-def run(config: EvaluateConfig) -> pd.DataFrame:
+def evaluate(config: EvaluateConfig) -> pd.DataFrame:
     """A row for each run: its folder and its scores in percent."""
     file = Path(config.questions).expanduser()
     with reading(file):
@@ -31,10 +31,13 @@ def run(config: EvaluateConfig) -> pd.DataFrame:
             model = load_reader(folder, hook=hook, precision=precision_of(folder))
             metrics = score_file(folder, model, config.questions, name, config.gaze)
         rows.append({"run": str(folder)} | {key: value for key, value in metrics.items() if "/" not in key})
-    table = pd.DataFrame(rows)
+    return pd.DataFrame(rows)
+
+
+def run(config: EvaluateConfig) -> None:
+    table = evaluate(config)
     print_table(list(table), table.itertuples(index=False))
     console.print(f"Compare them with: analyze.py compare runs={config.runs[0]}", soft_wrap=True)
-    return table
 
 
 def _runs_and_hooks(config: EvaluateConfig) -> dict[Path, str | None]:

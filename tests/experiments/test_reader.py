@@ -77,6 +77,14 @@ def test_a_run_finds_its_gaze_from_another_folder(measured_run, tmp_path, monkey
     assert (measured_run / "answers.json").read_text() == (measured_run / "predictions.json").read_text()
 
 
+def test_a_shared_model_names_no_file_and_asks_for_gaze(measured_run, tmp_path):
+    shared = shutil.copytree(measured_run / "model", tmp_path / "shared")
+    for name in (str(tmp_path), "fixations.csv", "text.txt"):
+        assert not any(name.encode() in file.read_bytes() for file in shared.iterdir())
+    with pytest.raises(InputError, match=r"Give gaze\.path=FILE"):
+        answer.run(parse(AnswerConfig, [f"run={shared}", "questions=q.json"]))
+
+
 def test_new_gaze_is_treated_as_the_run_treated_its_own(measured_run, tmp_path, capsys):
     (tmp_path / "new.csv").write_text("passage,word_index,word,trt\np,0,Паром,200\np,1,отходит,300\n")
     arguments = [f"run={measured_run}", "passage=Паром отходит", "question=Что отходит?", "gaze.path=new.csv"]

@@ -1,8 +1,10 @@
 import json
 import random
 import resource
+import shutil
 import signal
 import time
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from callbacks.checkpoints import Checkpoints
 from configs.errors import InputError
 from datamodules.corpora.snapshots import load_snapshots
 from experiments.runs import outcome
+from lightning_modules.tasks.span import SpanModule
 
 RECIPE = "mask=learned_ffd", "warmup=3", "trainer.log_every_n_steps=2", "snapshots.count=6"
 
@@ -36,8 +39,8 @@ def interrupt(monkeypatch):
     moments, on_end = {}, Checkpoints.on_train_batch_end
 
     def on_train_batch_end(self, trainer, *others):
-        if number := moments.pop(trainer.global_step, None):
-            signal.raise_signal(number)
+        if trainer.global_step in moments:
+            signal.raise_signal(moments.pop(trainer.global_step))
         on_end(self, trainer, *others)
 
     monkeypatch.setattr(Checkpoints, "on_train_batch_end", on_train_batch_end)
@@ -82,6 +85,60 @@ def test_a_full_disk_is_named_and_leaves_the_last_checkpoint_good(train, interru
     assert (run / "checkpoint.ckpt").read_bytes() == saved
     assert not list(run.rglob(".partial*"))
     assert_same_run(train(*arguments, f"run_dir={run}"), unbroken, weights)
+
+
+def test_a_classifier_resumes_too(train, interrupt, weights, tmp_path):
+    rows = "".join(f"This is text number {number},{number % 2}\n" for number in range(13))
+    (tmp_path / "texts.csv").write_text("text,label\n" + rows)
+    arguments = *RECIPE, "data=classification", f"data.path={tmp_path / 'texts.csv'}", "data.folds=2"
+    unbroken, run = train(*arguments), tmp_path / "broken"
+    interrupt({3: signal.SIGTERM})
+    with pytest.raises(SystemExit):
+        train(*arguments, f"run_dir={run}")
+    assert_same_run(train(*arguments, f"run_dir={run}"), unbroken, weights)
+
+
+@pytest.fixture
+def stopped(train, interrupt, tmp_path):
+    """The arguments and the checkpoint of a run that was stopped at step 2."""
+    arguments = "checkpoint_minutes=0", "snapshots.count=0", f"run_dir={tmp_path / 'run'}"
+    interrupt({2: signal.SIGTERM})
+    with pytest.raises(SystemExit):
+        train(*arguments)
+    return arguments, tmp_path / "run/checkpoint.ckpt"
+
+
+def test_a_checkpoint_with_one_changed_byte_in_its_weights_is_refused(train, stopped):
+    arguments, checkpoint = stopped
+    largest = max(zipfile.ZipFile(checkpoint).infolist(), key=lambda part: part.file_size)
+    content = bytearray(checkpoint.read_bytes())
+    content[largest.header_offset + largest.file_size // 2] ^= 1
+    checkpoint.write_bytes(content)
+    with pytest.raises(InputError, match=r"checkpoint\.ckpt is damaged"):
+        train(*arguments)
+
+
+def test_a_diverging_run_keeps_its_last_good_checkpoint(train, stopped, monkeypatch):
+    arguments, checkpoint = stopped
+    saved, loss = checkpoint.read_bytes(), SpanModule.loss
+    monkeypatch.setattr(SpanModule, "loss", lambda *given: loss(*given) * torch.nan)
+    with pytest.raises(InputError, match="NaN by step 3"):
+        train(*arguments)
+    assert checkpoint.read_bytes() == saved
+
+
+def test_lost_scores_are_made_again_and_a_lost_model_is_named(train, monkeypatch):
+    run = train("snapshots.count=0")
+    files = "metrics.json", "scores.parquet", "predictions.json"
+    whole = {name: (run / name).read_bytes() for name in files}
+    monkeypatch.delattr("lightning.Trainer.fit")
+    for name in files:
+        (run / name).write_bytes(b"") if name == "metrics.json" else (run / name).unlink()
+        train("snapshots.count=0")
+        assert {name: (run / name).read_bytes() for name in files} == whole
+    shutil.rmtree(run / "model")
+    with pytest.raises(InputError, match="has lost its model"):
+        train("snapshots.count=0")
 
 
 @pytest.mark.slow

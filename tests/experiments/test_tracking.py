@@ -6,6 +6,7 @@ import sys
 
 import pandas as pd
 import pytest
+import wandb
 
 from experiments.runs import tracking
 
@@ -46,6 +47,11 @@ def test_a_comparison_with_gaps_is_logged(tmp_path, wandb_runs):
     tracking.log_comparison({"differences": table, "empty": table[:0]}, {}, tmp_path, "project")
     (run,) = wandb_runs(tmp_path)
     assert (run.record.project, run.history[0]["differences.nrows"]) == ("project", 2)
+
+
+@pytest.mark.parametrize("name", tracking.PRIVATE_SETTINGS)
+def test_wandb_still_has_its_private_settings(name):
+    assert name in wandb.Settings.model_fields
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ class Column:
         if isinstance(value, bool):
             return "yes" if value else "no"
         if isinstance(value, int):
-            return f"{value:,}"
+            return wording.number(value, 0)
         if not isinstance(value, float):
             return str(value)
         if self.key in P_VALUES:

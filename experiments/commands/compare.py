@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from analysis.comparison.contrasts import compare_family
 from analysis.comparison.inputs.families import Family
@@ -18,7 +19,7 @@ from datamodules.stored.runs import find_runs
 from experiments.terminal.console import console, print_table
 
 NAMED_AT_MOST = 3
-TERMINAL_COLUMNS = ["Mask", "Against", "Difference [interval]", "Outcome"]
+TERMINAL_COLUMNS = ("Mask", "Against", "Difference", "Interval", "Outcome")
 
 
 def compare(config: CompareConfig) -> ComparisonReport:
@@ -96,10 +97,15 @@ def _print(section: Section) -> None:
     console.print(f"{section.tested_scores.caption}:", soft_wrap=True)
     print_table(list(scores), scores.to_numpy())
     if section.differences:
-        differences = section.differences.as_text().filter(TERMINAL_COLUMNS)
         console.print(f"{section.differences.caption}.", *section.remarks, soft_wrap=True)
-        print_table(list(differences), differences.to_numpy())
+        print_table(TERMINAL_COLUMNS, map(_terminal_row, section.differences.as_text().to_dict("records")))
     console.print(section.verdict.headline, style="bold", soft_wrap=True)
     for line in [*section.verdict.evidence, " ".join(section.verdict.conditions)]:
         console.print(f"- {line}", soft_wrap=True)
     console.print()
+
+
+def _terminal_row(cells: dict[Any, str]) -> list[str]:
+    """The interval gets a column of its own, so that a narrow terminal wraps names, not numbers."""
+    difference, _, interval = cells.get("Difference [interval]", "").partition(" ")
+    return [cells["Mask"], cells["Against"], difference, interval, cells["Outcome"]]

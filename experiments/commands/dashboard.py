@@ -11,7 +11,8 @@ from experiments.terminal.console import console
 if TYPE_CHECKING:
     from wandb_workspaces.workspaces import Workspace
 
-SCORES = [f"val/{name}" for name in ("exact_match", "f1", "recall", "comprehensiveness", "accuracy", "mae")]
+METRICS = "exact_match", "f1", "recall", "comprehensiveness", "accuracy", "macro_f1", "mae"
+SCORES = [f"val/{name}" for name in METRICS]
 CURVES = {
     "Validation": SCORES,
     "Training": ["train/loss", "train/auxiliary_loss", "lr"],
@@ -26,6 +27,11 @@ MOST_RUNS_SHOWN = 50
 
 
 def run(config: DashboardConfig) -> None:
+    console.print(f"The dashboard is at {dashboard(config)}", soft_wrap=True)
+
+
+def dashboard(config: DashboardConfig) -> str:
+    """Save a new view in the W&B project, and return its address."""
     if not find_spec("wandb_workspaces"):
         raise InputError("The dashboard needs wandb-workspaces: pip install 'gazetune[dashboard]'.")
     import wandb
@@ -42,7 +48,7 @@ def run(config: DashboardConfig) -> None:
         raise InputError(
             "Not logged in to W&B, or W&B is set to offline. Run `wandb login`, or set WANDB_API_KEY."
         )
-    console.print(f"The dashboard is at {url}", soft_wrap=True)
+    return url
 
 
 def build_workspace(config: DashboardConfig) -> Workspace:

@@ -66,6 +66,7 @@ def check_page(open_page):
             page.evaluate("Promise.allSettled([...document.images].map(image => image.decode()))")
             assert not page.evaluate(CUT_OFF), view
             assert (page.evaluate(BRIGHTNESS) < 0.5) == (view == "dark")
+            assert (page.evaluate(BRIGHTNESS) == 1) == (view == "print")
             if view != "print":
                 assert min(page.eval_on_selector_all("figure img", PIXELS_AN_INCH), default=100) >= 88, view
 

@@ -7,6 +7,7 @@ from textwrap import wrap
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis.comparison.contrasts import Comparison, Contrast, Outcome
 from analysis.comparison.inputs.families import ORACLE
@@ -18,7 +19,7 @@ from analysis.style import BLUE, GREY, PAGE_WIDTH, PALETTE, RED, figure_style
 COLOURS = {Outcome.better: BLUE, Outcome.worse: RED, Outcome.unclear: GREY}
 LETTERS_AN_INCH = 12
 """Of 8-point type, with room for a name of wide letters."""
-LINE_INCHES, MARK_INCHES, FRAME_INCHES, CURVE_INCHES = 0.13, 0.24, 0.7, 2.3
+LINE_INCHES, MARK_INCHES, FRAME_INCHES, CURVE_INCHES = 0.13, 0.26, 0.85, 2.3
 
 Curve = list[Comparison]
 """Comparisons that differ only in `data.train_limit`, from the smallest training set up."""
@@ -34,7 +35,7 @@ def forest_plot(comparisons: Sequence[Comparison], width: float = PAGE_WIDTH) ->
     names = [_row_names(each, width) for each in comparisons]
     heights = [sum(map(_row_inches, own)) for own in names]
     frames = sum(FRAME_INCHES + LINE_INCHES * title.count("\n") for title in titles)
-    figure = Figure(figsize=(width, sum(heights) + frames))
+    figure = Figure(figsize=(width, sum(heights) + frames), layout=ConstrainedLayoutEngine(h_pad=0.1))
     panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for axes, comparison, title, own in zip(panels, comparisons, titles, names, strict=True):
         _draw_forest(axes, comparison.tested, own)
@@ -85,7 +86,8 @@ def _draw_forest(axes: Axes, contrasts: Sequence[Contrast], names: Sequence[str]
     bottoms = np.cumsum(list(map(_row_inches, names)))
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     for contrast, name, bottom in zip(contrasts, names, bottoms, strict=True):
-        colour, height = COLOURS[contrast.outcome], bottom - MARK_INCHES / 2
+        colour, height = COLOURS[contrast.outcome], bottom - 0.11
+        axes.axhline(bottom, color="0.9", linewidth=0.5, zorder=0)
         axes.hlines(height, *contrast.interval, color=colour, linewidth=1.6)
         _mark(axes, contrast.estimate, height, contrast, colour)
         axes.text(0, height - 0.07, name, va="bottom", transform=axes.get_yaxis_transform(), bbox=backing)

@@ -62,7 +62,7 @@ def tested_score_table(comparison: Comparison) -> Table:
     }
     columns["All" if groups else metric.heading] = (metric, slice(None))
     unit = "nats" if metric.key == LOG_LIKELIHOOD else "percent"
-    return _score_table(comparison.family, f"{metric.heading}, in {unit}", columns)
+    return _score_table(comparison.family, f"{metric.heading}, in {unit}", columns, with_best=False)
 
 
 def score_table(family: Family) -> Table:
@@ -70,7 +70,9 @@ def score_table(family: Family) -> Table:
         metric.heading: (metric, slice(None)) for metric in map(metric_named, family.metrics)
     }
     exception = " (log-likelihood in nats)" if LOG_LIKELIHOOD in family.metrics else ""
-    return _score_table(family, f"Every score on all questions, in percent{exception}", columns)
+    return _score_table(
+        family, f"Every score on all questions, in percent{exception}", columns, with_best=True
+    )
 
 
 def reference_name(contrast: Contrast) -> str:
@@ -88,7 +90,7 @@ def percentage(level: float) -> str:
     return f"{min(level, 99.9):.1f}%".replace(".0%", "%")
 
 
-def _score_table(family: Family, caption: str, columns: ScoreColumns) -> Table:
+def _score_table(family: Family, caption: str, columns: ScoreColumns, *, with_best: bool) -> Table:
     rows = []
     for arm in family.arms:
         row: dict[str, Any] = {"mask": arm.label, "seeds": len(arm.seeds)}
@@ -98,10 +100,11 @@ def _score_table(family: Family, caption: str, columns: ScoreColumns) -> Table:
                 wording.number(each, metric.digits) for each in means.agg(["mean", "std", "max"])
             )
             row[heading] = means.mean()
-            row[f"{heading} text"] = f"{mean} ± {sd} ({best})" if len(means) > 1 else mean
+            spread = f" ± {sd} ({best})" if with_best else f" ± {sd}"
+            row[f"{heading} text"] = mean + spread if len(means) > 1 else mean
         rows.append(row)
     shown = [Column("mask"), Column("seeds"), *(Column(key, key, text=f"{key} text") for key in columns)]
-    caption += ": mean ± standard deviation over seeds (best seed)"
+    caption += ": mean ± standard deviation over seeds" + (" (best seed)" if with_best else "")
     return Table(pd.DataFrame(rows), caption, shown, "scores.csv")
 
 

@@ -14,6 +14,9 @@ from analysis.comparison.reporting.tables import outcome_name, reference_name
 from analysis.comparison.statistics.decisions import MOST_SEEDS
 from analysis.pages import wording
 
+SAFE_SEEDS = 5
+"""With fewer, an arm that varies a few times more than the others often goes unnoticed."""
+
 
 class Verdict(NamedTuple):
     headline: str
@@ -29,8 +32,8 @@ def verdict_of(comparison: Comparison) -> Verdict:
     headline, tone = _headline(comparison, masks)
     evidence = [
         *_differences(comparison),
-        *_limits(masks, comparison.metric),
         *_more_seeds(masks, comparison.metric),
+        *filter(None, [" ".join(_limits(masks, comparison.metric))]),
         *_oracles(comparison),
         *_cautions(comparison),
     ]
@@ -157,6 +160,9 @@ def _cautions(comparison: Comparison) -> Iterator[str]:
     if unstable:
         names = wording.listed("no mask" if label == "none" else label for label in unstable)
         yield f"The runs with {names} vary more than the others, so their intervals rest on those runs alone."
+    clear = [each for each in comparison.tested if each.arm.uses_gaze and each.outcome is not Outcome.unclear]
+    if any(min(len(each.arm.seeds), len(each.reference.seeds)) < SAFE_SEEDS for each in clear):
+        yield f"Confirm this with {SAFE_SEEDS} seeds. With fewer, unstable runs can pass for a difference."
     single = [arm.label for arm in arms if len(arm.seeds) == 1]
     if single and comparison.tested:
         yield f"Not tested, with one seed: {wording.listed(single)}."

@@ -13,6 +13,8 @@ from configs.schema.compare import Passages
 from datamodules.files.storage import digest
 from datamodules.stored.runs import FoundRuns, Run
 
+FORMAT_1_RUNS = Path(__file__).parents[2] / "experiments/format-1-runs.tar.xz"
+"""Real run folders, which version 0.1 wrote."""
 EASE = np.random.default_rng(0).normal(size=400)
 SHARED = {"data.name": "quiz", "data.task": "span", "model.name": "tiny", "gaze.name": "measured", "lr": 2e-5}
 

@@ -1,6 +1,7 @@
 """The page in a browser, and its figures."""
 
 import shlex
+import tarfile
 
 import pytest
 from matplotlib.text import Text
@@ -10,7 +11,7 @@ from analysis.style import PAGE_WIDTH, PHONE_WIDTH, figure_style
 from configs.schema.compare import CompareConfig, Logger
 from experiments.commands.compare import compare
 from experiments.terminal import options
-from tests.analysis.comparison.made_up import made_up, report_of, store
+from tests.analysis.comparison.made_up import FORMAT_1_RUNS, made_up, report_of, store
 
 GAINS = {"augmented_trt": 0.5, "standard_trt": 0.0, "weakened_trt": -0.4, "<b>odd</b>": 0.05}
 
@@ -38,6 +39,12 @@ def path(config):
 
 def test_the_page_holds_wide_narrow_dark_and_printed(path, check_page):
     check_page(path)
+
+
+def test_the_page_of_runs_that_were_really_trained_holds_too(tmp_path, check_page):
+    with tarfile.open(FORMAT_1_RUNS) as archive:
+        archive.extractall(tmp_path)
+    check_page(compare(CompareConfig(runs=[str(tmp_path)], logger=Logger.none)).folder / "comparison.html")
 
 
 def test_the_page_names_the_study_and_says_how_it_was_made(config, path, open_page):

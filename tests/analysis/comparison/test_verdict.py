@@ -78,7 +78,7 @@ def test_an_interval_stops_at_the_possible_and_then_rules_nothing_out():
     (row,) = report.tables["differences"].itertuples()
     plain = report.tables["scores"]["mean"][0]
     assert (plain + row.low, plain + row.high) == (0, 100)
-    assert "No possible gain is ruled out for standard_trt." in report.sections[0].verdict.evidence
+    assert "No possible gain is ruled out for standard_trt." in " ".join(report.sections[0].verdict.evidence)
 
 
 def test_an_open_difference_says_how_many_seeds_would_tell():
@@ -87,10 +87,16 @@ def test_an_open_difference_says_how_many_seeds_would_tell():
     assert f"about {row.seeds_needed} seeds each would tell" in " ".join(report.sections[0].verdict.evidence)
 
 
+@pytest.mark.parametrize(("seeds", "warned"), [(3, True), (5, False)])
+def test_a_claim_on_few_seeds_asks_for_more(seeds, warned):
+    said = verdict(made_up("none", range(seeds)), made_up("standard_trt", range(seeds), gain=0.4))
+    assert ("Confirm this with 5 seeds" in said.evidence[-1]) == warned
+
+
 def test_a_collapse_is_named():
     collapsing = made_up("standard_trt", [0, 1]) + made_up("standard_trt", [2], gain=-2)
     said = verdict(made_up("none"), made_up("weakened_trt"), made_up("augmented_trt"), collapsing)
-    assert "The runs with standard_trt vary more than the others" in said.evidence[-1]
+    assert "The runs with standard_trt vary more than the others" in " ".join(said.evidence)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ import json
 import shutil
 import sys
 import tarfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,9 +13,7 @@ from configs.schema.compare import CompareConfig
 from datamodules.corpora.qa.sources import SAMPLE
 from experiments.commands.compare import run
 from experiments.terminal import options
-from tests.analysis.comparison.made_up import made_up, store
-
-FORMAT_1_RUNS = Path(__file__).parents[1] / "format-1-runs.tar.xz"
+from tests.analysis.comparison.made_up import FORMAT_1_RUNS, made_up, store
 
 
 @pytest.fixture

@@ -45,6 +45,7 @@ def test_the_saved_view_plots_the_metrics_by_step_and_groups_by_flat_keys(servic
         "train/loss",
         "lr",
         "val/f1",
+        "val/macro_f1",
         "bias/sd",
         "probe/entropy",
         "throughput/tokens_per_second",

@@ -12,6 +12,8 @@ from experiments.terminal.console import console, print_table, short_errors
 COMMANDS = {
     "inspect": "Show what was understood of an eye-tracking file, and write it as a word table.",
     "regress": "Tell how human-like a model's attention is.",
+    "signals": "Write a table of words with their gaze and a model's surprisal, attention or saliency.",
+    "likelihood": "Rank models and signals by how much they help to predict reading times.",
     "compare": "Tell whether gaze helped, across the runs in a folder.",
     "evaluate": "Score finished runs on a new file, each with its own mask and settings.",
     "answer": "Answer new questions with a trained run.",

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -118,17 +118,23 @@ def check_signals(
     return size_of(pretrained)
 
 
-def possible_signals(source: str, step: int | None = None) -> list[str]:
-    """Those of gazetune's own signals that a model can give."""
-    return _possible(offered_by(_find(source, step)))
+def possible_signals(source: str, signals: Sequence[str], step: int | None = None) -> list[str]:
+    """Those of the signals that a model can give."""
+    return _possible(signals, offered_by(_find(source, step)))
 
 
 def _find(source: str, step: int | None) -> Pretrained:
     return OtherDecoder.or_supported(find_model(source, step))
 
 
-def _possible(offered: Need) -> list[str]:
-    return [name for name, signal in SIGNALS.items() if signal.suits(offered)]
+def _possible(names: Iterable[str], offered: Need) -> list[str]:
+    return [name for name in names if _signal_class(name).suits(offered)]
+
+
+def _signal_class(name: str) -> type[Signal]:
+    if not is_signal(name):
+        raise options.unknown("signal", name, list(SIGNALS))
+    return SIGNALS.get(name) or own_class(name, Signal, "signals")
 
 
 def is_signal(name: str) -> bool:
@@ -140,13 +146,12 @@ def is_signal(name: str) -> bool:
 def _suitable(
     source: str, pretrained: Pretrained, names: Sequence[str], questions: Sequence[Question]
 ) -> dict[str, type[Signal]]:
-    offered, classes = offered_by(pretrained), {}
-    for name in names:
-        if not is_signal(name):
-            raise options.unknown("signal", name, list(SIGNALS))
-        classes[name] = SIGNALS.get(name) or own_class(name, Signal, "signals")
-        if not classes[name].suits(offered):
-            raise InputError(f"{source} cannot give {name}. It can give: {', '.join(_possible(offered))}.")
+    offered = offered_by(pretrained)
+    classes = {name: _signal_class(name) for name in names}
+    for name, signal in classes.items():
+        if not signal.suits(offered):
+            possible = ", ".join(_possible(SIGNALS, offered))
+            raise InputError(f"{source} cannot give {name}. It can give: {possible}.")
     if any(signal.needs_gold(offered) for signal in classes.values()):
         input_format = pretrained.input_format(_config(pretrained, None))
         for question in questions:

@@ -15,6 +15,15 @@ TERMS = {
     "noise ceiling": "How well one group of readers predicts another. No model can be expected to do better.",
     "snapshot": "A model's attention, saved at one step of training.",
     "surprisal": "How unexpected a word is to a language model: minus the logarithm of its probability.",
+    "entropy": "How uncertain a language model is about what comes next, just before the word.",
+    "cls": "The attention that a word gets from the one token whose vector a task's answer is read from.",
+    "received": "The attention that a word gets from all the words of its passage.",
+    "rollout": "The attention that reaches a word through all the layers, from the token that a task reads.",
+    "attention_entropy": "How widely a word spreads its attention over the words before it.",
+    "attention_shift": "How far attention moves between the previous token and this word.",
+    "saliency": "How much the model's output would change if the word's input vector changed a little.",
+    "spillover": "A hard word also slows the reading of the next few, so a word's predictors include those "
+    "of the words just before it.",
     # Comparing runs.
     "mask": "A bias that draws the model's attention to the words that people looked at longest.",
     "control": "The same mask with its values dealt to other words, such as at random. If gaze itself helps, "

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from configs.schema.likelihood import LikelihoodConfig
 from datamodules.corpora.passages import Passage
 from datamodules.corpora.questions import Question
+from experiments.commands.likelihood import likelihood
 from experiments.word_signals import word_signals
 
 pytestmark = pytest.mark.slow
@@ -53,3 +55,14 @@ def test_saliency_ranks_zucos_words_as_published(real_data, column, model, rho):
     print(f"{column}: mean rho {ranks.mean():.4f} over {ranks.count()} sentences; r with theirs {r:.5f}")
     assert ranks.mean() == pytest.approx(rho, abs=0.01)
     assert r > 0.99
+
+
+def test_gpt2s_surprisal_gains_what_was_published_on_provo(real_data, tmp_path):
+    """With the authors' own lengths and frequencies. wordfreq's make a stronger baseline."""
+    gaze, own = (read(real_data / "provo_surprisal" / name) for name in ("gaze.csv.gz", "baseline.csv.gz"))
+    gaze.join(own[["length", "unigram_surprisal"]]).to_csv(tmp_path / "provo.csv", index=False)
+    columns = {"length_column": "length", "frequency_column": "unigram_surprisal"}
+    corpus = [str(tmp_path / "provo.csv")]
+    report = likelihood(LikelihoodConfig(corpus=corpus, model=["gpt2"], out=str(tmp_path), **columns))
+    print(report.answer.claim)
+    assert report.ranking.gains["delta_ll"].item() == pytest.approx(0.0357, abs=0.003)

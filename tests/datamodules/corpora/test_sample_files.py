@@ -8,8 +8,8 @@ import pytest
 
 SAMPLE = Path(__file__).parents[3] / "datamodules" / "corpora" / "sample"
 PASSAGE_COUNTS = {"train": 48, "validation": 12}
-LOCAL_TYPES = {"Cause", "Fact", "Inference"}
-ALL_TYPES = LOCAL_TYPES | {"Theme", "Title", "Purpose"}
+SPAN_TYPES = {"Cause", "Fact"}
+ALL_TYPES = SPAN_TYPES | {"Inference", "Theme", "Title", "Purpose"}
 
 each_split = pytest.mark.parametrize("split", PASSAGE_COUNTS)
 
@@ -74,7 +74,7 @@ def test_span_answers_lie_at_their_offsets_inside_the_evidence(split):
 
 @each_split
 def test_every_question_type_is_in_each_split(split):
-    assert {question["question_type"] for question in questions(split, having="answers")} == LOCAL_TYPES
+    assert {question["question_type"] for question in questions(split, having="answers")} == SPAN_TYPES
     assert {question["question_type"] for question in questions(split, having="options")} == ALL_TYPES
 
 

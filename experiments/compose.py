@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
 import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -25,10 +27,25 @@ OWN_CONFIGS = "configs"
 ConfigStore.instance().store("train_schema", TrainConfig)
 
 
-def compose(arguments: Sequence[str]) -> TrainConfig:
-    """The config that `train.py` builds from the same arguments, such as `["model=bert", "lr=3e-5"]`."""
+def compose(arguments: Sequence[str], known: dict[tuple, DictConfig] | None = None) -> TrainConfig:
+    """The config that `train.py` builds from the same arguments, such as `["model=bert", "lr=3e-5"]`.
+
+    Hydra is slow, so a sweep passes one dict as `known`, which then keeps what Hydra gave.
+    """
     pairs = dict(map(options.split, arguments))
     chosen = {group: pairs.pop(group) for group in GROUPS if group in pairs}
+    known, key = {} if known is None else known, tuple(chosen.items())
+    if key not in known:
+        known[key] = _from_groups(chosen)
+    config = deepcopy(known[key])
+    if pairs.get("fit", "").lower() in ("false", "no", "off", "0") and "model.name" in pairs:
+        from experiments.inheritance import inherit_settings
+
+        inherit_settings(config, pairs["model.name"], {**chosen, **pairs})
+    return options.apply(TrainConfig, config, pairs.items())
+
+
+def _from_groups(chosen: dict[str, str]) -> DictConfig:
     for group, choice in chosen.items():
         _check_choice(group, choice)
     overrides = list(map("=".join, chosen.items()))
@@ -44,11 +61,7 @@ def compose(arguments: Sequence[str]) -> TrainConfig:
         raise InputError(f"A config file for {', '.join(overrides)} is wrong: {cause}") from error
     if config.mask.name == "none" and config.mask._target_ is None:
         config.mask.name = chosen.get("mask", "none")
-    if pairs.get("fit", "").lower() in ("false", "no", "off", "0") and "model.name" in pairs:
-        from experiments.inheritance import inherit_settings
-
-        inherit_settings(config, pairs["model.name"], {**chosen, **pairs})
-    return options.apply(TrainConfig, config, pairs.items())
+    return config
 
 
 def choices() -> dict[str, list[str]]:
@@ -65,7 +78,8 @@ def model_name(name: str) -> str:
 def _check_choice(group: str, choice: str) -> None:
     if "," in choice:
         raise InputError(f"{group}={choice} names several choices. Give one, or sweep them with -m.")
-    if choice not in (valid := _available(group)):
+    valid = _available(group)
+    if choice not in valid:
         other = f" For any other, use model.name={choice}." if group == "model" else ""
         raise InputError(f"{options.unknown(group, choice, valid)}{other}")
     _warn_if_hidden(Path(OWN_CONFIGS, group, f"{choice}.yaml").resolve(), group, choice)

@@ -5,6 +5,7 @@ The roles are validation and train, or with folds one pool of both; and as neede
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from configs.errors import InputError
@@ -105,8 +106,8 @@ def classes_in(sources: dict[str, QuestionSource], data: DataConfig) -> list[str
     """The labels that a classifier chooses from."""
     classes = list(map(plain_label, data.classes))
     if not classes:
-        tables = [sources[role].read() for role in sources.keys() - {"test", "probe"}]
-        classes = sorted({text.category for table in tables for text in table.questions})
+        tables = [sources[role] for role in sources.keys() - {"test", "probe"}]
+        classes = sorted(set().union(*(_labels(table, table.checksum()) for table in tables)))
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(
             f"The column {data.label} holds {len(classes):,} different labels, and a classifier takes 2 to "
@@ -115,11 +116,17 @@ def classes_in(sources: dict[str, QuestionSource], data: DataConfig) -> list[str
     return classes
 
 
+@cache  # A sweep asks for every job.
+def _labels(table: QuestionSource, content: str) -> set[str]:
+    return {text.category for text in table.read().questions}
+
+
 def gaze_corpora(config: TrainConfig) -> dict[str, Path]:
     """A folder laid out as CMCL's, or single files."""
     data, predictor = config.data, config.predictor
     files = {"train": data.train, "validation": data.val, "pretrain": predictor.pretrain}
-    if data.path and (folder := Path(data.path).expanduser()).is_dir():
+    folder = Path(data.path or "").expanduser()
+    if data.path and folder.is_dir():
         for role, name in CMCL_FILES.items():
             if files[role] is None and (folder / name).exists():
                 files[role] = str(folder / name)

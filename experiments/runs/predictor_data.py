@@ -45,14 +45,16 @@ class Recordings:
                 f"{path} has none of the measures that are predicted: {', '.join(CMCL_MEASURES)}."
             )
         passages = corpus_passages(table)
-        if why := why_not_in(language_of(config), [passage.words for passage in passages]):
+        why = why_not_in(language_of(config), [passage.words for passage in passages])
+        if why:
             raise InputError(f"{path}: {why}. Set data.language to its code, and predictor.lexical=false.")
         return cls(path, passages, gaze, table["unit"].iloc[0])
 
     def split(self) -> tuple[Self, Self]:
         """For training and for scoring. Passages with the same text stay on one side."""
         texts = np.unique([passage.text for passage in self.passages], return_inverse=True)[1]
-        if (held_out := texts % HELD_OUT_EVERY == 0).all():
+        held_out = texts % HELD_OUT_EVERY == 0
+        if held_out.all():
             raise InputError(f"{self.path} has too few passages to hold some out. Give data.val=FILE.")
         return self._only(~held_out), self._only(held_out)
 

@@ -89,7 +89,8 @@ def track(plan: Plan) -> Iterator[Tracker]:
 
 def log_report(run_folder: Path, figures: dict[str, Path], tables: dict[str, pd.DataFrame]) -> None:
     """Add an analysis to the W&B run of a run folder, if it has one."""
-    if (path := run_folder / ADDRESS).exists():
+    path = run_folder / ADDRESS
+    if path.exists():
         address = json.loads(path.read_bytes())
         with _open(run_folder, **{key: address[key] for key in ("id", "project", "entity")}) as tracker:
             tracker.attach(tables, figures)

@@ -46,7 +46,8 @@ def expand(arguments: Sequence[str]) -> list[Job]:
     if "${" not in given.get("run_dir", "${"):  # One folder cannot hold them all, so it becomes their parent.
         given["runs_dir"] = given.pop("run_dir")
     axes = {key: _values(text) for key, text in given.items()}
-    preset = compose([f"{key}={values[0]}" for key, values in axes.items()]).sweep.grid
+    known: dict = {}
+    preset = compose([f"{key}={values[0]}" for key, values in axes.items()], known).sweep.grid
     axes = {key: _values(text) for key, text in preset.items()} | axes
     count = prod(map(len, axes.values()))
     if count > MOST_JOBS:
@@ -59,7 +60,7 @@ def expand(arguments: Sequence[str]) -> list[Job]:
         own = [f"{key}={value}" for key, value in zip(axes, values, strict=True)]
         label = " ".join(argument for argument, key in zip(own, axes, strict=True) if len(axes[key]) > 1)
         try:
-            folder = RunFolder(Plan.of(compose(own)))
+            folder = RunFolder(Plan.of(compose(own, known)))
         except InputError as error:
             raise InputError(f"{label}: {error}" if label else str(error)) from error
         if jobs.setdefault(str(folder.path), Job(own, label, folder)).folder.plan.hash != folder.plan.hash:

@@ -9,9 +9,10 @@ from contextlib import suppress
 from dataclasses import MISSING as NO_DEFAULT
 from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import cache
 from itertools import pairwise
 from types import UnionType
-from typing import Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, cast, get_args, get_origin, get_type_hints
 
 import yaml
 from omegaconf import DictConfig, OmegaConf
@@ -19,7 +20,6 @@ from omegaconf.errors import OmegaConfBaseException
 
 from configs.errors import InputError
 
-Config = TypeVar("Config")
 INTERPOLATED = "run_dir", "runs_dir"
 
 
@@ -56,7 +56,8 @@ def apply[Config](schema: type[Config], config: DictConfig, overrides: Iterable[
         except (OmegaConfBaseException, yaml.YAMLError) as error:
             raise InputError(f"{key}={text}: {str(error).splitlines()[0]}") from error
     try:
-        if missing := sorted(OmegaConf.missing_keys(config)):
+        missing = sorted(OmegaConf.missing_keys(config))
+        if missing:
             raise InputError(" ".join(f"Give {key}=...: {known[key].help}" for key in missing))
         return cast(Config, OmegaConf.to_object(config))
     except OmegaConfBaseException as error:
@@ -131,6 +132,7 @@ def _is_choice(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Enum)
 
 
+@cache
 def _docstrings(schema: type) -> dict[str, str]:
     found = {}
     for owner in filter(is_dataclass, reversed(schema.__mro__)):

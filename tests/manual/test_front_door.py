@@ -18,7 +18,7 @@ from gazetune.api_page import api_page
 from gazetune.arguments import arguments
 from lightning_modules.model_files import ModelFiles
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 STORY = "The ferry leaves at noon, and it is never late."
 
 

@@ -102,7 +102,6 @@ def test_training_validation_snapshots_and_answers(gpu, train, recipe):
             *recipe.split(),
             "trainer.max_steps=2",
             "trainer.val_check_interval=1",
-            "trainer.cuda_graphs=false",
         )
         in_training = gpu.products
         scores = gazetune.evaluate(runs=run, questions=SAMPLE / "validation.json")
@@ -122,7 +121,7 @@ def test_predictors_and_regress(gpu, train, tiny, tmp_path):
     (tmp_path / "text.txt").write_text("The ferry leaves at noon.")
     counts = []
     with gpu:
-        run = train("data=cmcl", f"data.train={gaze}", "trainer.max_steps=2", "trainer.cuda_graphs=false")
+        run = train("data=cmcl", f"data.train={gaze}", "trainer.max_steps=2")
         counts.append(gpu.products)
         assert len(gazetune.predict(text=tmp_path / "text.txt", checkpoint=run)) == 5
         counts.append(gpu.products)

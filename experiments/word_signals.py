@@ -27,9 +27,9 @@ from experiments.terminal import options
 from lightning_modules import hardware
 from lightning_modules.inference import if_out_of_memory
 from lightning_modules.pretrained import Pretrained
-from lightning_modules.signals.base import Need, Signal
+from lightning_modules.signals.base import Signal
 from lightning_modules.signals.by_word import TOKEN_COUNT, signals_by_word
-from lightning_modules.signals.model import SignalModel, offered_by, size_of
+from lightning_modules.signals.model import Need, SignalModel, offered_by, size_of
 from lightning_modules.signals.other_decoders import OtherDecoder
 from lightning_modules.signals.probing import probe_of
 from lightning_modules.signals.table import SIGNALS

@@ -1,32 +1,11 @@
 """What a signal is: a small class from a model's pass over a batch to a value for each token."""
 
-from enum import Flag, auto
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from lightning_modules.signals.model import SignalModel
-    from lightning_modules.signals.model_pass import ModelPass
-
-
-class Need(Flag):
-    """What a signal can ask of a model. Join several with `|`."""
-
-    READOUT_ATTENTION = auto()
-    """The attention from the one token that a task's head reads. Every supported family has it."""
-    ATTENTION = auto()
-    """The attention from every token. Every supported family has it."""
-    HIDDEN = auto()
-    """The final vector of every token. Every supported family has them."""
-    CAUSAL = auto()
-    """Each token sees only those before it."""
-    NEXT_TOKEN = auto()
-    """A causal language model's head."""
-    MASKED_TOKEN = auto()
-    """A masked language model's head."""
-    ANSWER = auto()
-    """A head that was trained for a task."""
+from lightning_modules.signals.model import Need, SignalModel
+from lightning_modules.signals.model_pass import ModelPass
 
 
 class Signal:
@@ -68,4 +47,4 @@ class PredictionSignal(Signal):
         raise NotImplementedError
 
     def __call__(self, model_pass: ModelPass) -> Tensor:
-        return model_pass.measured(self)
+        return model_pass.measured(self.measure)

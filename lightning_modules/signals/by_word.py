@@ -1,6 +1,8 @@
 """Running signals over passages, and adding their tokens' values up by word."""
 
+import operator
 from collections.abc import Callable, Mapping
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -12,8 +14,8 @@ from configs.errors import InputError
 from datamodules.batching.batch import NO_WORD, Batch
 from datamodules.batching.loaders import EvaluationRounds, Worker
 from lightning_modules.backbone.network import evaluating
-from lightning_modules.signals.base import Signal
-from lightning_modules.signals.model import SignalModel, size_of
+from lightning_modules.signals.base import PredictionSignal, Signal
+from lightning_modules.signals.model import Need, SignalModel, size_of
 from lightning_modules.signals.model_pass import ModelPass
 from lightning_modules.signals.windows import Windows
 
@@ -33,6 +35,8 @@ def signals_by_word(
     first_words = np.cumsum([0, *word_counts])
     tokens = np.zeros(first_words[-1], np.int64)
     results: dict[str, NDArray] = {TOKEN_COUNT: tokens}
+    needs = reduce(operator.or_, (signal.needs for signal in signals.values()), Need(0))
+    measures = [signal.measure for signal in signals.values() if isinstance(signal, PredictionSignal)]
 
     with evaluating(model.backbone):
         for batch in chain.from_iterable(
@@ -41,7 +45,7 @@ def signals_by_word(
             scored, words = _scored_words(batch, windows, first_words)
             is_first = np.append(True, words[1:] != words[:-1]) & (tokens[words] == 0)
             np.add.at(tokens, words, 1)
-            model_pass = ModelPass(model, batch.to(model.device), scored.to(model.device), signals.values())
+            model_pass = ModelPass(model, batch.to(model.device), scored.to(model.device), needs, measures)
             for name, signal in signals.items():
                 values = _checked(name, signal(model_pass), model_pass)
                 if name not in results:

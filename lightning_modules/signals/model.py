@@ -1,18 +1,37 @@
 """A model as signals see it, and what it can give them."""
 
 from dataclasses import dataclass
+from enum import Flag, auto
 from functools import cached_property
 
 import torch
 
 from lightning_modules.backbone.network import Backbone, LanguageModel
 from lightning_modules.pretrained import Pretrained
-from lightning_modules.signals.base import Need
 from lightning_modules.signals.other_decoders import CAUSAL_HEADS, OtherDecoder
 from lightning_modules.tasks.base import TaskModule
 
 LANGUAGE_HEADS = *CAUSAL_HEADS, "ForMaskedLM", "ForPreTraining"
 """How the names of the transformers classes end that save a language-modelling head."""
+
+
+class Need(Flag):
+    """What a signal can ask of a model. Join several with `|`."""
+
+    READOUT_ATTENTION = auto()
+    """The attention from the one token that a task's head reads. Every supported family has it."""
+    ATTENTION = auto()
+    """The attention from every token. Every supported family has it."""
+    HIDDEN = auto()
+    """The final vector of every token. Every supported family has them."""
+    CAUSAL = auto()
+    """Each token sees only those before it."""
+    NEXT_TOKEN = auto()
+    """A causal language model's head."""
+    MASKED_TOKEN = auto()
+    """A masked language model's head."""
+    ANSWER = auto()
+    """A head that was trained for a task."""
 
 
 def offered_by(pretrained: Pretrained) -> Need:

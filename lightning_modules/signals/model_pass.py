@@ -1,9 +1,8 @@
 """One pass of a model over a batch, which all the signals of that batch share."""
 
-import operator
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -13,13 +12,15 @@ from configs.errors import InputError
 from datamodules.batching.batch import NO_WORD, Batch
 from lightning_modules.backbone.layer_attention import LayerAttention
 from lightning_modules.backbone.network import ClsRecorder
-from lightning_modules.signals.base import Need, PredictionSignal, Signal
-from lightning_modules.signals.model import SignalModel
+from lightning_modules.signals.model import Need, SignalModel
 
 PREDICTED_AT_ONCE = {"cpu": 128, "cuda": 2048}
 """Tokens. Each one's prediction is as long as the vocabulary, so they are never all held."""
 MEASURED_AT_ONCE = {"cpu": 4, "cuda": 2048}
 """On a CPU, so few that what a signal works out stays in the cache."""
+
+Measure = Callable[[Tensor, Tensor], Tensor]
+"""As `PredictionSignal.measure`."""
 
 
 class _Kept(NamedTuple):
@@ -40,8 +41,10 @@ class ModelPass:
     batch: Batch
     scored: Tensor
     """[tokens]: false for special tokens, for the question, and for the context that a window repeats."""
-    signals: Collection[Signal]
-    """All that share the pass."""
+    needs: Need
+    """Of all the signals that share the pass."""
+    measures: Collection[Measure]
+    """Theirs too. They are taken together, so that each prediction is made once."""
 
     @cached_property
     def words(self) -> Tensor:
@@ -78,48 +81,42 @@ class ModelPass:
             values.append(torch.stack(by_layer).permute(2, 0, 1))
         return torch.cat(values)
 
-    def measured(self, signal: PredictionSignal) -> Tensor:
-        """[tokens, ...]: the signal's `measure` of the prediction just before each token.
+    def measured(self, measure: Measure) -> Tensor:
+        """[tokens, ...]: one of `measures`, of the prediction just before each token.
 
         That of the prediction just after a token is in the next row, or for the last token in the first.
         """
         self._require(Need.NEXT_TOKEN)
-        return self._measures[signal]
-
-    @cached_property
-    def _needs(self) -> Need:
-        return reduce(operator.or_, (signal.needs for signal in self.signals), Need(0))
+        return self._measured[measure]
 
     @cached_property
     def _kept(self) -> _Kept:
         layers, recorder = [], ClsRecorder(self.batch)
 
         def observe(layer: LayerAttention) -> None:
-            if Need.ATTENTION in self._needs:
+            if Need.ATTENTION in self.needs:
                 layers.append(layer)
-            if Need.READOUT_ATTENTION in self._needs:
+            if Need.READOUT_ATTENTION in self.needs:
                 recorder(layer)
 
-        readout_only = self._needs == Need.READOUT_ATTENTION
+        readout_only = self.needs == Need.READOUT_ATTENTION
         with self.model.autocast():
             hidden = self.model.backbone(self.batch, readout_only=readout_only, observer=observe)
         return _Kept(hidden, layers, recorder)
 
     @cached_property
-    def _measures(self) -> dict[PredictionSignal, Tensor]:
+    def _measured(self) -> dict[Measure, Tensor]:
         places = (self.scored | self.scored.roll(-1)).nonzero()[:, 0]
-        parts: dict[PredictionSignal, list[Tensor]] = {
-            signal: [] for signal in self.signals if isinstance(signal, PredictionSignal)
-        }
+        parts: dict[Measure, list[Tensor]] = {measure: [] for measure in self.measures}
         for log_p, came in self._predictions(places):
-            for signal, own in parts.items():
-                own.append(signal.measure(log_p, came))
-        measures = {}
-        for signal, own in parts.items():
+            for measure, own in parts.items():
+                own.append(measure(log_p, came))
+        measured = {}
+        for measure, own in parts.items():
             values = own[0].new_full((len(self.scored), *own[0].shape[1:]), torch.nan, dtype=torch.float32)
             values[places] = torch.cat(own).float()
-            measures[signal] = values.roll(1, 0)
-        return measures
+            measured[measure] = values.roll(1, 0)
+        return measured
 
     def _predictions(self, places: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """The log-probabilities after some tokens, and the ids that came next, a few at a time."""
@@ -131,5 +128,5 @@ class ModelPass:
                 yield rows.log_softmax(-1, dtype=torch.float32), came
 
     def _require(self, need: Need) -> None:
-        if need not in self._needs:
+        if need not in self.needs:
             raise InputError(f"A signal uses more than it asked for. Add Need.{need.name} to its `needs`.")

@@ -16,7 +16,8 @@ from lightning_modules.backbone.layer_attention import LayerAttention
 pytestmark = pytest.mark.usefixtures("tokenizers_loaded_once")
 
 OWN = """
-from lightning_modules.signals.base import Need, Signal
+from lightning_modules.signals.base import Signal
+from lightning_modules.signals.model import Need
 
 class Ones(Signal):
     def __call__(self, model_pass):

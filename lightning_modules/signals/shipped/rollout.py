@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from lightning_modules.signals.base import Need, Signal
+from lightning_modules.signals.base import Signal
+from lightning_modules.signals.model import Need
 from lightning_modules.signals.model_pass import ModelPass
 
 

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from datamodules.batching.batch import NO_WORD, Batch
 from lightning_modules.backbone.network import evaluating
-from lightning_modules.signals.base import Need, Signal
+from lightning_modules.signals.base import Signal
+from lightning_modules.signals.model import Need
 from lightning_modules.signals.model_pass import ModelPass
 
 MASKED_TOKENS = {"cpu": 1024, "cuda": 8192}

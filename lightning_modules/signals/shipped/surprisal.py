@@ -33,7 +33,7 @@ class Surprisal(PredictionSignal):
             self.classes[:, tokenizer.eos_token_id] = 1
 
     def __call__(self, model_pass: ModelPass) -> Tensor:
-        token, boundary, no_space = model_pass.measured(self).unbind(1)
+        token, boundary, no_space = model_pass.measured(self.measure).unbind(1)
         if not self.space_first:
             return token
         words = model_pass.words

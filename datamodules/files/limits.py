@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from configs.errors import InputError
 
 
+class PastLimit(InputError):
+    """Input is larger than a limit allows."""
+
+
 @dataclass
 class Limit:
     most: int
@@ -16,7 +20,7 @@ class Limit:
             raise self.error()
 
     def error(self) -> InputError:
-        return InputError(f"it is past the limit of {self.most:,} {self.unit}. {self.remedy}")
+        return PastLimit(f"it is past the limit of {self.most:,} {self.unit}. {self.remedy}")
 
 
 ROWS = Limit(20_000_000, "rows")

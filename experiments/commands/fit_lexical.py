@@ -1,5 +1,6 @@
 """`analyze.py fit_lexical`: fit the lexical gaze predictor and score it."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +13,13 @@ from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from configs.schema.fit_lexical import FitLexicalConfig
 from datamodules.corpora.eye_tracking import CMCL_MEASURES, average_readers, corpus_passages, read_corpus
-from datamodules.corpora.language.english import why_not_english
-from datamodules.files.outputs import check_outputs
+from datamodules.corpora.language.detection import why_not_in
+from datamodules.files.outputs import check_output, writing
 from experiments.terminal.console import console, print_table
 from lightning_modules.predictors.lexical.features import lexical_features
 from lightning_modules.predictors.lexical.fit import FOLDS, cross_validate, fit_network
+
+log = logging.getLogger(__name__)
 
 
 class Words(NamedTuple):
@@ -26,31 +29,44 @@ class Words(NamedTuple):
     """[words]: a number that the words of one text share."""
 
 
-def run(config: FitLexicalConfig) -> None:
+def fit_lexical(config: FitLexicalConfig) -> pd.DataFrame:
+    """Fit the network and write it to `config.out`.
+
+    Returns:
+        The mean absolute error on CMCL's scale: a column for each measure and `all`, a row for each test.
+    """
     out = Path(config.out).expanduser()
-    check_outputs(out.parent, [out.name])
+    check_output(out)
     train = _read(config.corpus)
-    if (texts := len(np.unique(train.texts))) < FOLDS:
+    texts = len(np.unique(train.texts))
+    if texts < FOLDS:
         raise InputError(f"{', '.join(config.corpus)}: {texts} passages are too few. Bring {FOLDS} or more.")
     validation = _read(config.validation) if config.validation else None
 
     network = fit_network(train.features, train.gaze, config.seed)
-    network.save(out, config.credit or f"Fitted on {', '.join(Path(path).name for path in config.corpus)}.")
+    files = ", ".join(Path(path).name for path in config.corpus)
+    with writing(out) as scratch:
+        network.save(scratch, config.credit or f"Fitted on {files}.")
+    log.info("Fitted on %s words.", f"{len(train.gaze):,}")
 
     errors = {f"{FOLDS}-fold cross-validation": cross_validate(*train, config.seed) - train.gaze}
     if validation:
         errors["validation"] = network(validation.features) - validation.gaze
         errors["validation, always the mean"] = train.gaze.mean(axis=0) - validation.gaze
-    rows = [
-        [name, *np.abs(error).mean(axis=0).tolist(), float(np.abs(error).mean())]
-        for name, error in errors.items()
-    ]
-    print_table(("", *CMCL_MEASURES, "all"), rows, "Mean absolute error")
-    console.print(f"Fitted on {len(train.gaze):,} words. Wrote {out}.", soft_wrap=True)
+    means = [np.abs(error).mean(axis=0) for error in errors.values()]
+    table = pd.DataFrame(means, list(errors), CMCL_MEASURES, dtype=float)
+    return table.assign(all=table.mean(axis=1))
+
+
+def run(config: FitLexicalConfig) -> pd.DataFrame:
+    errors = fit_lexical(config)
+    print_table(("", *errors), errors.itertuples(), "Mean absolute error")
+    console.print(f"Wrote {config.out}.", soft_wrap=True)
+    return errors
 
 
 def _read(paths: Sequence[str]) -> Words:
-    name, options = ", ".join(paths), CorpusOptions()
+    name, options = ", ".join(paths), CorpusOptions(first_pass_only=False)
     corpus = read_corpus(paths, options)
     table = average_readers(corpus.table, options)
     if not set(CMCL_MEASURES) <= set(table) or (table["unit"] != "cmcl").any():
@@ -60,7 +76,8 @@ def _read(paths: Sequence[str]) -> Words:
         )
     passages = corpus_passages(table)
     words = [passage.words for passage in passages]
-    if reason := why_not_english(words):
+    reason = why_not_in("en", words)
+    if reason:
         raise InputError(
             f"{name}: {reason}. The predictor's word frequencies are English, so use English text."
         )
@@ -71,5 +88,5 @@ def _read(paths: Sequence[str]) -> Words:
         raise InputError(f"{name}: no word has all of {', '.join(CMCL_MEASURES)}. Fill in the empty cells.")
     corpus.repairs["words left out for an empty measure"] += int(np.sum(~complete))
     for repair, count in (+corpus.repairs).items():
-        console.print(f"{name}: {count:,} {repair}.", soft_wrap=True)
+        log.info("%s: %s %s.", name, f"{count:,}", repair)
     return Words(lexical_features(words)[complete], gaze[complete], texts[complete])

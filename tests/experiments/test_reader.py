@@ -91,7 +91,7 @@ def test_new_gaze_is_treated_as_the_run_treated_its_own(measured_run, tmp_path, 
     capsys.readouterr()
     answer.run(parse(AnswerConfig, arguments))
     assert capsys.readouterr().out.strip() in "Паром отходит"
-    with pytest.raises(InputError, match="not in the Latin alphabet"):
+    with pytest.raises(InputError, match="'ru' than 'en'"):
         answer.run(parse(AnswerConfig, [*arguments, "gaze.questions=predicted"]))
 
 

@@ -88,15 +88,15 @@ def _sentences(trial: Trial) -> list[NDArray[np.int64]]:
 def _phrases(trial: Trial, spans: NDArray[np.int64]) -> Iterator[tuple[tuple[int, float], Candidate]]:
     """A sentence's phrases without the punctuation around them, each with its rank: lower is better."""
     text = trial.passage.text
-    cores = [match.span() if (match := _CORE.search(text, *span)) else (span[0], span[0]) for span in spans]
+    cores = [_core(text, *span) for span in spans]
     words = [text[start:end] for start, end in cores]
     zipf = zipf_frequencies(words)
     gaps = [text[end:start] for (_, end), (start, _) in pairwise(cores)] + ["."]
-    letters = "".join(
-        _kind(word, may_be_name=index > 0 or zipf[0] < COMMON_ZIPF or (words[1].istitle() and gap.isspace()))
-        + (" " if gap.isspace() or (gap == ". " and not ends_sentence(f"{word}.")) else ",")
-        for index, (word, gap) in enumerate(zip(words, gaps, strict=True))
-    )
+    letters = ""
+    for index, (word, gap) in enumerate(zip(words, gaps, strict=True)):
+        may_be_name = index > 0 or zipf[0] < COMMON_ZIPF or (gap.isspace() and words[1].istitle())
+        runs_on = gap.isspace() or (gap == ". " and not ends_sentence(f"{word}."))
+        letters += _kind(word, may_be_name) + (" " if runs_on else ",")
     sentence = int(spans[0, 0]), int(spans[-1, 1])
     for preference, pattern in enumerate(_PHRASES):
         for phrase in pattern.finditer(letters):
@@ -106,9 +106,15 @@ def _phrases(trial: Trial, spans: NDArray[np.int64]) -> Iterator[tuple[tuple[int
             yield rank, Candidate(trial, Answer(text[start:end], start, end), sentence)
 
 
+def _core(text: str, start: int, end: int) -> tuple[int, int]:
+    match = _CORE.search(text, start, end)
+    return match.span() if match else (start, start)
+
+
 def _kind(word: str, may_be_name: bool) -> str:
     lower = word.casefold()
-    if kind := _KINDS.get(re.sub("['’]", "", lower)):
+    kind = _KINDS.get(re.sub("['’]", "", lower))
+    if kind:
         return kind
     if any(map(str.isdigit, word)):
         return "9"

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from configs.errors import InputError
 from datamodules.corpora.building.answer_spans import Candidate
 from datamodules.corpora.eye_tracking import MEASURES, write_word_table
-from datamodules.files.storage import write_text
+from datamodules.files.outputs import check_output, writing
 from datamodules.files.tables import write_table
 
-FILES = ("train.json", "validation.json", "gaze.csv", "review.csv")
+SPLITS = ("train", "validation")
+GAZE, REVIEW = "gaze.csv", "review.csv"
 KEPT = "kept"
 DESCRIPTION = (
     "Model-written questions. Rules picked the answers, a model wrote the questions, and a second model "
@@ -34,6 +36,14 @@ class Draft:
     verdict: str = KEPT
 
 
+def check_folder(out: Path) -> None:
+    """A finished set is never replaced: runs were trained on it, and its user may have reworded questions."""
+    check_output(out / REVIEW)
+    for path in [*(out / f"{split}.json" for split in SPLITS), out / GAZE]:
+        if path.exists():
+            raise InputError(f"{path} exists, and would be replaced. Move it away, or choose another out=.")
+
+
 def write_set(
     out: Path,
     drafts: Sequence[Draft],
@@ -43,14 +53,16 @@ def write_set(
 ) -> None:
     """Write the kept questions, those on the `held_out` corpus passages as validation, and their gaze."""
     kept = [draft for draft in drafts if draft.verdict == KEPT]
-    write_word_table(_gaze(kept, averaged), out / "gaze.csv")
-    for split in ("train", "validation"):
+    with writing(out / GAZE) as scratch:
+        write_word_table(_gaze(kept, averaged), scratch)
+    for split in SPLITS:
         data = _articles([draft for draft in kept if _split(draft, held_out) == split])
         content = {"version": "1.1", "description": DESCRIPTION, "built_with": origin, "data": data}
-        write_text(out / f"{split}.json", json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+        with writing(out / f"{split}.json") as scratch:
+            scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def write_review(out: Path, drafts: Sequence[Draft], held_out: set[str]) -> None:
+def write_review(out: Path, drafts: Sequence[Draft], held_out: set[str]) -> pd.DataFrame:
     """A row for every question written, the kept ones first."""
     rows = [
         {
@@ -64,7 +76,10 @@ def write_review(out: Path, drafts: Sequence[Draft], held_out: set[str]) -> None
         }
         for draft in sorted(drafts, key=lambda draft: draft.verdict != KEPT)
     ]
-    write_table(pd.DataFrame(rows), out / "review.csv")
+    review = pd.DataFrame(rows)
+    with writing(out / REVIEW) as scratch:
+        write_table(review, scratch)
+    return review
 
 
 def _split(draft: Draft, held_out: set[str]) -> str:

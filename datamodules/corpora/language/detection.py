@@ -1,15 +1,19 @@
-"""Telling whether text is in the language that a gaze predictor was trained on."""
+"""Telling whether text is in the language that a gaze predictor or a frequency list is made for."""
 
 from collections.abc import Sequence
 
-from datamodules.corpora.language.english import commonness, why_not_english
 from datamodules.corpora.passages import Passage
 
-SAMPLE_TEXTS, SAMPLE_WORDS_EACH = 200, 25
-LEAST_LEAD, LEAST_LEAD_PER_WORD = 10, 0.5
-"""By how many powers of ten another language must make the words likelier: more than a few names do."""
-UNLISTED_COMMONNESS = 2.0
-"""Stands in for a language with no word list. English text has about 3.5 in English, other text under 1."""
+SAMPLE_TEXTS, SAMPLE_WORDS = 1000, 60
+LEAST_LEAD, LEAST_LEAD_PER_BYTE = 25, 0.6
+"""By how much another language must outscore the expected one: more than a foreign name or title does."""
+ENOUGH_WORDS = 20
+"""A passage of so many words is judged on its own too."""
+STRAY_SHARE = 0.001
+"""A large corpus has the odd foreign quotation."""
+UNSPACED_LETTERS = 30
+_LANGID_CODES = {"nb": "no", "fil": "tl", "sh": "hr"}
+"""Where py3langid names a language otherwise than wordfreq."""
 
 
 def why_not_in(language: str, texts: Sequence[Sequence[str]]) -> str | None:
@@ -18,24 +22,30 @@ def why_not_in(language: str, texts: Sequence[Sequence[str]]) -> str | None:
     for text in map(" ".join, texts):
         if not text.isascii() and Passage("", text).lacks_spaces:
             return f"the text '{text[:20]}...' has no spaces between its words"
-    return why_not_english(texts) if language == "en" else _why_another(language, texts)
-
-
-def _why_another(language: str, texts: Sequence[Sequence[str]]) -> str | None:
-    import wordfreq
-
-    sample = texts[:: len(texts) // SAMPLE_TEXTS + 1]
-    words = wordfreq.simple_tokenize(" ".join(word for text in sample for word in text[:SAMPLE_WORDS_EACH]))
-    if not words:
-        return None
-
-    def mean(code: str) -> float:
-        return float(commonness(words, code).mean())
-
-    if language in (listed := wordfreq.available_languages("small")):
-        own, (best, rival) = mean(language), max((mean(code), code) for code in listed)
-    else:  # A listed relative would always seem likelier.
-        own, best, rival = UNLISTED_COMMONNESS, mean("en"), "en"
-    if best - own > max(LEAST_LEAD_PER_WORD, LEAST_LEAD / len(words)):
+    sample = [words[:SAMPLE_WORDS] for words in texts[:: len(texts) // SAMPLE_TEXTS + 1]]
+    openings = [word for words in sample for word in words[:ENOUGH_WORDS]]
+    if 2 * sum(len(word) >= UNSPACED_LETTERS for word in openings) > len(openings):
+        return "the text has no spaces between its words"
+    rival = _rival(openings, language)
+    if rival:
         return f"the text looks more like the language '{rival}' than '{language}'"
+    foreign = [words for words in sample if len(words) >= ENOUGH_WORDS and _rival(words, language)]
+    if len(foreign) > STRAY_SHARE * len(sample):
+        opening, rival = " ".join(foreign[0])[:30], _rival(foreign[0], language)
+        return f"the passage '{opening}...' looks more like the language '{rival}' than '{language}'"
     return None
+
+
+def _rival(words: Sequence[str], language: str) -> str | None:
+    """The language that the words are clearly in, if that is another."""
+    import py3langid
+
+    text = " ".join(word[:UNSPACED_LETTERS] for word in words)
+    scores = dict(py3langid.rank(text))
+    del scores["zxx"]  # No language: numbers or markup.
+    best = max(scores, key=scores.__getitem__)
+    own = scores.get(_LANGID_CODES.get(language, language))
+    if own is None:  # A relative would always seem likelier, so only English is ruled out.
+        return best if best == "en" and len(words) >= ENOUGH_WORDS else None
+    least = max(LEAST_LEAD, LEAST_LEAD_PER_BYTE * min(len(text.encode()), 400))
+    return best if scores[best] - own > least else None

@@ -13,7 +13,8 @@ def zipf_frequencies(words: Sequence[str], language: str = "en") -> NDArray[np.f
     """[words]: log10 of the frequency per billion words, from wordfreq; 0 for a word that it lacks."""
     import wordfreq
 
-    if language not in (known := wordfreq.available_languages()):
+    known = wordfreq.available_languages()
+    if language not in known:
         raise InputError(
             f"No word frequencies for language '{language}'. Choose from: {', '.join(sorted(known))}."
         )

@@ -25,7 +25,8 @@ def listed_frequencies(words: Sequence[str], path: str | Path) -> NDArray[np.flo
     """[words]: log10(1 + count), whatever a word's case and punctuation."""
     counts = dict.fromkeys(map(word_key, words), 0.0)
     for word, count in _entries(Path(path).expanduser()):
-        if (key := word_key(word)) in counts:
+        key = word_key(word)
+        if key in counts:
             counts[key] += count
     found = np.array([counts[word_key(word)] for word in words])
     if np.mean(found > 0) < 0.5:
@@ -42,7 +43,8 @@ def _entries(path: Path) -> Iterator[tuple[str, float]]:
         cells = next(csv.reader([line]), []) if separator == "," else line.split(separator)
         word, count, *_ = *(cell.strip(' "') for cell in cells[:2]), "", ""
         if _COUNT.fullmatch(count):
-            if separator == "," and len(cells) != (width := width or len(cells)):  # As in "the,6,057,853".
+            width = width or len(cells)
+            if separator == "," and len(cells) != width:  # As in "the,6,057,853".
                 raise InputError(f"{path}, line {number}: {line[:40]!r} has other commas than above. {_FORM}")
             yield word, float(count)
         elif (in_table and word) or count[:1].isdigit():

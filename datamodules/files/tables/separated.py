@@ -62,7 +62,7 @@ class TextSheet(Sheet):
         """The first block that is not ASCII, which can come late in a file."""
         with self._open() as file:
             rows = 0
-            while block := file.read(BLOCK_BYTES):
+            for block in iter(partial(file.read, BLOCK_BYTES), b""):
                 block += file.readline(BLOCK_BYTES)
                 if not block.isascii() or b"\0" in block:
                     return block
@@ -93,7 +93,7 @@ class TextSheet(Sheet):
             next(csv.reader(lines, delimiter=self._separator), None)
             # An empty row in the header's place, as the parser cannot take a file with no rows.
             compressed.write(f"{self._separator * (len(self.header) - 1)}\n".encode())
-            while block := file.read(BLOCK_BYTES).encode():
+            for block in map(str.encode, iter(partial(file.read, BLOCK_BYTES), "")):
                 size += len(block)
                 rows = _check_block(block, rows, size)
                 compressed.write(block)

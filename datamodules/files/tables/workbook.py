@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,7 @@ class WorkbookSheet(Sheet):
             ) from error
         if not sheets:
             raise InputError("it is corrupt, or has no sheet. Save it again.")
-        heads = [
-            [list(map(_as_text, row)) for row in sheet.to_python(False, HEADER_ROWS)] or [[]]
-            for sheet in sheets
-        ]
+        heads = list(map(_first_rows, sheets))
         scores = [max(header_score(row, wanted) for row in head) for head in heads]
         best = scores.index(max(scores))
         # A sheet that goes on with the table may well lack a column or two.
@@ -60,9 +57,13 @@ class WorkbookSheet(Sheet):
         # Iteration leaves out empty columns on the left, though not empty rows at the top.
         _, left = self._sheet.start or (0, 0)
         rows: Iterator[Any] = islice(self._sheet.iter_rows(preserve_errors=True), self.header_row, None)
-        while chunk := list(islice(rows, 20_000)):
+        for chunk in batched(rows, 20_000, strict=False):
             columns = [pa.array([_as_text(row[p - left]) for row in chunk], CELLS) for p in positions]
             yield pa.record_batch(columns, list(map(str, positions)))
+
+
+def _first_rows(sheet: Any) -> list[list[str]]:
+    return [list(map(_as_text, row)) for row in sheet.to_python(False, HEADER_ROWS)] or [[]]
 
 
 def _as_text(cell: object) -> str:
@@ -88,7 +89,7 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     for name in (name for name in archive.namelist() if "worksheets/" in name):
         width, height, block = 0, 0, b""
         with archive.open(name) as file:
-            while more := file.read(4 << 20):
+            for more in iter(partial(file.read, 4 << 20), b""):
                 block = block[-100:] + more
                 columns = map(bytes.decode, set(_FILLED_COLUMN.findall(block)))
                 width = max([width, *map(column_index_from_string, columns)])

@@ -5,7 +5,7 @@ import safetensors
 
 from configs.errors import InputError
 from configs.schema.fit_lexical import FitLexicalConfig
-from experiments.commands.fit_lexical import run
+from experiments.commands.fit_lexical import log, run
 from lightning_modules.predictors.lexical.predictor import LexicalPredictor
 
 WORDS = ["a", "of", "the", "road", "house", "garden", "evening", "mountain", "beautiful"]
@@ -27,12 +27,14 @@ def fit(table, folder, **options):
     return folder / "new.safetensors"
 
 
-def test_the_written_network_has_learnt_each_measure(table, tmp_path, capsys):
+def test_the_written_network_has_learnt_each_measure(table, tmp_path, monkeypatch):
+    notes = []
+    monkeypatch.setattr(log, "info", lambda text, *values: notes.append(text % values))
     out = fit(table.assign(gpt=table["gpt"].mask(table.index < 3)), tmp_path, credit="Made up")
     words = ["the", "beautiful", "garden", "of", "a", "house", "of", "the", "mountain", "road"]
     expected = np.outer([len(word) for word in words], [1, 2, 3, 4, 5])
     np.testing.assert_allclose(LexicalPredictor(out).predict([words]), expected, atol=1)
-    assert "3 words left out for an empty measure" in capsys.readouterr().out
+    assert "3 words left out for an empty measure" in notes[0]
     with safetensors.safe_open(out, "numpy") as file:
         assert file.metadata() == {"format": "1", "credit": "Made up"}
 
@@ -43,7 +45,7 @@ def test_the_written_network_has_learnt_each_measure(table, tmp_path, capsys):
         (lambda table: table.drop(columns="gpt"), "needs nfix, ffd, gpt"),
         (lambda table: table.assign(unit="ms", ffd=200, gpt=300, trt=300, fixprop=0.5), "CMCL's scale"),
         (lambda table: table.head(30), "3 passages are too few"),
-        (lambda table: table.assign(word="слово"), "Latin alphabet"),
+        (lambda table: table.assign(word="слово"), "than 'en'"),
     ],
 )
 def test_unfit_gaze_is_refused(table, tmp_path, spoil, message):

@@ -1,6 +1,7 @@
 import json
 import sys
 
+import pandas as pd
 import pytest
 
 from experiments.cli import analyze
@@ -56,3 +57,24 @@ def test_it_never_writes_over_its_input(inspect, tmp_path, arguments, message):
     with pytest.raises(SystemExit, match=message):
         inspect(*arguments)
     assert (tmp_path / "clean.csv").read_text() == "mine"
+
+
+def test_it_replaces_its_own_table_but_no_other_file(inspect, tmp_path):
+    (tmp_path / "raw.csv").write_text("mine")
+    with pytest.raises(SystemExit, match="exists, and would be replaced"):
+        inspect("corpus=export.xls", "out=raw.csv")
+    assert (tmp_path / "raw.csv").read_text() == "mine"
+    inspect("corpus=export.xls", "out=clean.csv")
+    inspect("corpus=export.xls", "out=clean.csv", "columns.condition=TRIAL_INDEX")
+    assert "condition" in (tmp_path / "clean.csv").read_text()
+
+
+def test_a_short_passage_begins_once_and_own_columns_pass_through(inspect, tmp_path):
+    rows = [
+        f"{reader},p,{index},{word},200,0.25" for reader in "ab" for index, word in enumerate(["Go", "on."])
+    ]
+    (tmp_path / "mine.csv").write_text("\n".join(["reader,passage,word_index,word,trt,cloze", *rows]))
+    printed = inspect("corpus=mine.csv", "out=clean.csv")
+    assert "Own columns cloze" in printed
+    assert "Begins Go on. Means" in printed
+    assert pd.read_csv(tmp_path / "clean.csv")["cloze"].tolist() == [0.25] * 4

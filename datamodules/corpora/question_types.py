@@ -33,7 +33,8 @@ _PATTERNS = {name: re.compile(rule) for name, rule in _RULES.items()}
 
 def tag_question(text: str) -> str:
     """The type of an English question by the first rule that fits its wording; Fact where none does."""
-    if not (wording := " ".join(text.lower().split())):
+    wording = " ".join(text.lower().split())
+    if not wording:
         return ""
     return next((name for name, pattern in _PATTERNS.items() if pattern.search(wording)), "Fact")
 

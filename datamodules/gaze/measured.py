@@ -56,7 +56,8 @@ class MeasuredGaze:
             }
             return {q.id: found.trt[q.id].passage for q in found.questions if q.id in found.trt}, lacking, []
 
-        if unspaced := next((q for q in found.questions if q.passage.lacks_spaces), None):
+        unspaced = next((question for question in found.questions if question.passage.lacks_spaces), None)
+        if unspaced:
             raise InputError(
                 f"The passage of question {unspaced.id} has no spaces between its words, "
                 "so gaze cannot be placed on them. Put a space between each two interest areas."

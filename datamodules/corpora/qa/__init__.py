@@ -1,4 +1,4 @@
-"""Readers of question data sets. Each yields a `QuestionSet`."""
+"""Question data sets and files, each parsed into a `QuestionSet`."""
 
 from datamodules.corpora.qa.files import read_questions
 from datamodules.corpora.qa.options import fill_option

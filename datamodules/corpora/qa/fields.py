@@ -20,7 +20,8 @@ def as_row(value: object) -> Row:
 
 
 def list_in(row: Row, key: str) -> list:
-    if not isinstance(cell := row.get(key), list):
+    cell = row.get(key)
+    if not isinstance(cell, list):
         raise InputError(f"'{key}' must be a list, but is {'missing' if cell is None else repr(cell)[:40]}.")
     return cell
 
@@ -39,11 +40,16 @@ def as_text(value: object, key: str) -> str:
 
 def text_in(row: Row, *keys: str) -> str:
     """The first of the fields that the row has; empty if it has none."""
-    return next((as_text(row[key], key) for key in keys if key in row), "")
+    for key in keys:
+        if key in row:
+            return as_text(row[key], key)
+    return ""
 
 
 def listed(cell: object) -> list:
-    return [] if cell is None else cell if isinstance(cell, list) else [cell]
+    if cell is None:
+        return []
+    return cell if isinstance(cell, list) else [cell]
 
 
 def keyword(row: Row, key: str) -> str:

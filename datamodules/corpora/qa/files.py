@@ -22,7 +22,15 @@ SUFFIXES = (*JSON_SUFFIXES, ".parquet", ".pkl", *spreadsheets.SUFFIXES)
 
 
 def read_questions(path: Path, *, answers_required: bool = True) -> QuestionSet:
-    """Read a file in any format of docs/questions.md, or a folder of RACE's .txt files."""
+    """Read a file of questions.
+
+    Args:
+        path: A file in any format of docs/questions.md, or a folder of RACE's .txt files.
+        answers_required: If false, a question needs no gold answer.
+
+    Returns:
+        The usable questions, with what was repaired and why any question was dropped.
+    """
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
     if suffix in spreadsheets.SUFFIXES or (suffix == ".txt" and _has_tabbed_header(path)):
@@ -72,7 +80,8 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
             # Those sizes count a repeated passage once, so count again, in batches that cannot be too large.
             size, rows = 0, min(256, 1 + HELD_BYTES.most // 4 // max([1, *sizes]))
             for batch in file.iter_batches(batch_size=rows):
-                HELD_BYTES.check(size := size + batch.nbytes)
+                size += batch.nbytes
+                HELD_BYTES.check(size)
                 yield from filter(None, map(as_row, batch.to_pylist()))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"it is damaged or not Parquet ({str(error)[:100]}). Save it again.") from error

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from configs.errors import InputError
 from datamodules.corpora.qa.fields import Row, as_row, list_in, text_in
-from datamodules.corpora.qa.rows import questions_from
+from datamodules.corpora.qa.rows import questions_by_row
 from datamodules.corpora.questions import QuestionGaze, QuestionSet
 from datamodules.files.downloads import Download
 from datamodules.files.errors import at
@@ -46,8 +46,10 @@ def read_gaze_qa(path: Path, answers_required: bool = True) -> QuestionSet:
             repairs["questions dropped because their gaze does not fit their text"] += 1
     if repairs and not kept:
         raise InputError("no row's gaze fits its text. Give one value for each whitespace-separated word.")
-    found = questions_from((row for row, _ in kept), repairs, answers_required)
-    found.trt = {question.id: gaze for question, (_, gaze) in zip(found.questions, kept, strict=True)}
+    found, indices = questions_by_row((row for row, _ in kept), repairs, answers_required)
+    found.trt = {
+        question.id: kept[index][1] for question, index in zip(found.questions, indices, strict=True)
+    }
     return found
 
 

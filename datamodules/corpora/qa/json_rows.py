@@ -10,17 +10,19 @@ from datamodules.corpora.qa.fields import Row, as_row, list_in, listed
 from datamodules.corpora.qa.rows import PASSAGE_KEYS
 from datamodules.files.errors import at
 
-_SPACE = re.compile(r"\s*")
+_VALUE_START = re.compile(r"\S")
+_DECODER = json.JSONDecoder()
 
 
 def json_values(data: bytes) -> Iterator[object]:
     """Each value in a file: one in JSON, one to a line in JSON Lines."""
     try:
         text = data.decode(json.detect_encoding(data))
-        decoder, position = json.JSONDecoder(), 0
-        while (space := _SPACE.match(text, position)) and space.end() < len(text):
-            value, position = decoder.raw_decode(text, space.end())
+        start = _VALUE_START.search(text)
+        while start:
+            value, end = _DECODER.raw_decode(text, start.start())
             yield value
+            start = _VALUE_START.search(text, end)
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start} is not {error.encoding}. Save the file as UTF-8.") from error
     except (ValueError, RecursionError) as error:
@@ -31,8 +33,8 @@ def json_rows(values: Iterable[object], repairs: Counter[str]) -> Iterator[Row]:
     """A row for each question, however deep in `data`, `paragraphs` and `qas` it lies."""
     for value in values:
         for row in map(as_row, value if isinstance(value, list) else [value]):
-            if nested := next((key for key in ("data", "paragraphs") if key in row), None):
-                yield from json_rows(list_in(row, nested), repairs)
+            if "data" in row or "paragraphs" in row:
+                yield from json_rows(list_in(row, "data" if "data" in row else "paragraphs"), repairs)
             elif "qas" in row:
                 yield from _paragraph_rows(row, "qas", repairs)
             elif any(isinstance(question, dict) for question in listed(row.get("questions"))):
@@ -45,7 +47,8 @@ def json_rows(values: Iterable[object], repairs: Counter[str]) -> Iterator[Row]:
 
 def _paragraph_rows(paragraph: Row, key: str, repairs: Counter[str]) -> Iterator[Row]:
     shared = {name: paragraph[name] for name in (*PASSAGE_KEYS, "passage_id", "level") if name in paragraph}
-    if not (questions := list_in(paragraph, key)):
+    questions = list_in(paragraph, key)
+    if not questions:
         repairs["passages without questions dropped"] += 1
     return (shared | as_row(question) for question in questions)
 

@@ -10,7 +10,7 @@ from typing import Any
 from configs.errors import InputError
 from datamodules.corpora.passages import Span
 from datamodules.corpora.qa.fields import Row
-from datamodules.corpora.qa.rows import ONESTOP_LEVELS, questions_from
+from datamodules.corpora.qa.rows import ONESTOP_LEVELS, questions_by_row
 from datamodules.corpora.questions import Question, QuestionSet
 from datamodules.files.downloads import Download
 from datamodules.files.errors import at
@@ -44,10 +44,10 @@ def read_onestop(document: Any, split: str | None = None) -> QuestionSet:
         raise InputError(
             f"it departs from the layout of onestop_qa.json ({error!r}). Fetch it again."
         ) from error
-    found = questions_from(rows, Counter())
+    found, kept = questions_by_row(rows, Counter())
     found.questions = [
-        replace(question, evidence=_critical_spans(question, row["critical_words"]))
-        for question, row in zip(found.questions, rows, strict=True)
+        replace(question, evidence=_critical_spans(question, rows[index]["critical_words"]))
+        for question, index in zip(found.questions, kept, strict=True)
     ]
     return found
 

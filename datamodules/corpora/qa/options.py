@@ -25,6 +25,7 @@ def fill_option(question: str, option: str) -> str:
 
 def _parts(option: str, count: int) -> list[str]:
     for separator in ("; ", ";"):  # RACE also writes 1,400 as "1;400".
-        if len(parts := option.split(separator)) == count:
+        parts = option.split(separator)
+        if len(parts) == count:
             return parts
     return [option] + ["_"] * (count - 1)

@@ -53,7 +53,8 @@ def _folder_files(folder: Path) -> Iterator[tuple[str, bytes]]:
     size, prefix = 0, len(folder.parts)
     for file in folder.rglob("*"):
         if _is_passage(file.name) and file.is_file():
-            HELD_BYTES.check(size := size + file.stat().st_size)
+            size += file.stat().st_size
+            HELD_BYTES.check(size)
             yield "/".join(file.parts[prefix:]), file.read_bytes()
 
 
@@ -61,9 +62,11 @@ def _archive_files(archive: Path, split_folder: str) -> Iterator[tuple[str, byte
     size = 0
     with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
         for member in tar:
-            HELD_BYTES.check(size := size + tarfile.BLOCKSIZE + member.size)
+            size += tarfile.BLOCKSIZE + member.size
+            HELD_BYTES.check(size)
             wanted = _is_passage(member.name) and split_folder in member.name.split("/")[-3:]
-            if wanted and member.isfile() and (file := tar.extractfile(member)):
+            file = tar.extractfile(member) if wanted and member.isfile() else None
+            if file:
                 yield member.name, file.read()
         # gzip checks its CRC only at the very end, which tarfile stops short of.
         while stream.read(2**20):
@@ -75,7 +78,8 @@ def _questions(files: dict[str, bytes], answers_required: bool) -> QuestionSet:
     rows: list[Row] = []
     for name in sorted(files):
         with at(name):
-            if not (values := list(json_values(files.pop(name)))):
+            values = list(json_values(files.pop(name)))
+            if not values:
                 raise InputError("the file is empty. Restore it, or remove it.")
             rows += json_rows(values, repairs)
     return questions_from(rows, repairs, answers_required)

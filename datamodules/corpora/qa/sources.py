@@ -18,7 +18,7 @@ from datamodules.files.storage import checksum
 
 NAMES = ("sample", "sample_choice", "squad", "race", "gaze_qa", "onestop_qa")
 SAMPLE = Path(__file__).parents[1] / "sample"
-READER_VERSION = 1
+PARSING_RULES = 1
 """Part of every checksum. Raise it when the same file starts to give other questions."""
 
 _HUB = {"squad": ("rajpurkar/squad", "plain_text"), "race": ("ehovy/race", "all")}
@@ -43,7 +43,7 @@ class Source:
         """Names the content, split and level, without parsing anything."""
         with reading(self.path):
             content = race.folder_checksum(self.path) if self.path.is_dir() else checksum(self.path)
-        return hashlib.sha256(f"{READER_VERSION} {content} {self.part} {self.level}".encode()).hexdigest()
+        return hashlib.sha256(f"{PARSING_RULES} {content} {self.part} {self.level}".encode()).hexdigest()
 
     def read(self) -> QuestionSet:
         match self.part:
@@ -63,7 +63,8 @@ class Source:
 
 def file_source(path: Path) -> Source:
     """All the questions of one file, or of one folder of RACE's .txt files."""
-    with reading(path := Path(path).expanduser()):
+    path = Path(path).expanduser()
+    with reading(path):
         return Source(path)
 
 
@@ -75,14 +76,16 @@ def locate(name: str, split: str, *, path: Path | None = None, level: str = "all
     if path is None:
         path = _fetch(name, split)
         return Source(path, level, ("onestop_qa", split) if name == "onestop_qa" else None)
-    if not (path := Path(path).expanduser()).exists():
+    path = Path(path).expanduser()
+    if not path.exists():
         raise InputError(f"data.path={path} does not exist. Correct it, or leave it out.")
     if name == "onestop_qa":
         return Source(path / "onestop_qa.json" if path.is_dir() else path, level, ("onestop_qa", split))
-    if name == "race" and (source := _original_race(path, split, level)):
-        return source
-    if name in _HUB and (inner := path / _HUB[name][1]).is_dir():  # A clone of the hub's repository.
-        path = inner
+    original = _original_race(path, split, level) if name == "race" else None
+    if original:
+        return original
+    if name in _HUB and (path / _HUB[name][1]).is_dir():  # A clone of the hub's repository.
+        path /= _HUB[name][1]
     return Source(_split_file(path, split), level)
 
 
@@ -107,7 +110,8 @@ def _fetch(name: str, split: str) -> Path:
 def _original_race(path: Path, split: str, level: str) -> Source | None:
     """RACE's tree or archive, at `path` or just inside it."""
     for root in (path, path / "RACE"):
-        if (folder := root / race.SPLIT_FOLDERS[split]).is_dir():
+        folder = root / race.SPLIT_FOLDERS[split]
+        if folder.is_dir():
             return Source(folder, level)
     archives = [file for file in _files(path) if file.name.lower().endswith(race.ARCHIVE_SUFFIXES)]
     archives = [file for file in archives if file == path or "race" in file.name.lower()]

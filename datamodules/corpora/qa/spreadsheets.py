@@ -24,13 +24,13 @@ def spreadsheet_rows(path: Path) -> list[Row]:
     table = read_table(path, [*_COLUMNS, *_LISTS, *chain.from_iterable(OPTION_KEYS)])
     with at(path):
         QUESTIONS.check(len(table))
-        if lists := [name for name in _LISTS if name in table]:
+        lists = [name for name in _LISTS if name in table]
+        if lists:
             raise InputError(
                 f"a cell cannot hold the list '{lists[0]}'. Use the columns answer and option_a, option_b "
                 "and so on, or save the data as JSON Lines or Parquet."
             )
     # A passage keeps its leading space, since answer_start counts it.
-    return [
-        as_row({name: cell if name in PASSAGE_KEYS else cell.strip() for name, cell in cells.items()})
-        for cells in table.to_dict("records")
-    ]
+    for name in table.columns.difference(PASSAGE_KEYS):
+        table[name] = table[name].str.strip()
+    return list(map(as_row, table.to_dict("records")))

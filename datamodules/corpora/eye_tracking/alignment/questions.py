@@ -66,8 +66,17 @@ class _Item:
 
 
 def join_questions(averaged: pd.DataFrame, questions: Sequence[Question]) -> Joined:
-    """Match by question id, else by passage id, else by text. Gaze never passes to another question."""
-    if len(conditions := averaged["condition"].unique() if "condition" in averaged else []) > 1:
+    """Put a corpus's gaze on the words of the questions' passages.
+
+    A question takes the recording with its id, else with its passage's id, else with its passage's text.
+    Gaze that was recorded under one question never passes to another.
+
+    Args:
+        averaged: One condition's rows from `average_readers`.
+        questions: As from `read_questions`.
+    """
+    conditions = averaged["condition"].unique() if "condition" in averaged else []
+    if len(conditions) > 1:
         raise InputError(
             f"The corpus has several conditions. Set condition to one of: {', '.join(conditions)}."
         )
@@ -80,7 +89,8 @@ def join_questions(averaged: pd.DataFrame, questions: Sequence[Question]) -> Joi
     matched: dict[str, tuple[_Item, WordJoin]] = {}
     reasons: dict[str, str] = {}
     for question, item in _candidates(items, questions, had_task, reasons):
-        if isinstance(join := item.join(question.passage), str):
+        join = item.join(question.passage)
+        if isinstance(join, str):
             reasons[question.id] = join
         else:
             matched.setdefault(question.id, (item, join))

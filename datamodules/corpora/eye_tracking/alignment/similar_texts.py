@@ -34,7 +34,8 @@ def find_texts(recordings: Sequence[Sequence[str]], passages: Sequence[Passage])
     for passage in passages if recordings else ():
         words = passage.words
         starts = range(0, max(len(words) - 2, 1), len(words) // _PROBES + 1)
-        hits = [hit for i in starts if (hit := index.get(tuple(map(word_key, words[i : i + 3]))))]
+        triples = [tuple(map(word_key, words[i : i + 3])) for i in starts]
+        hits = [index[triple] for triple in triples if triple in index]
         theirs = list(map(word_key, words)) if hits else []
         for number in shortlist(hits):
             own = distinct[number]
@@ -55,7 +56,8 @@ def shortlist(hits: Sequence[Sequence[int]]) -> set[int]:
 def same_wordings(question: str, others: Sequence[str]) -> set[str]:
     """Those of `others` closest to the question, if only spelling differs: one word can change a question."""
     letters = _letters(question)
-    if same := {other for other in others if _letters(other) == letters}:
+    same = {other for other in others if _letters(other) == letters}
+    if same:
         return same
     scores = {
         other: Indel.normalized_similarity(letters, _letters(other))

@@ -110,7 +110,8 @@ def _mend(ours: list[str], theirs: list[str]) -> list[Link]:
         for k in range(len(theirs) + 1):
             options = [best[before] for before in ((i - 1, k), (i, k - 1)) if before in best] or [(0.0, [])]
             for n, m in _GROUPS:
-                if n <= i and m <= k and (gain := _likeness(ours[i - n : i], theirs[k - m : k])):
+                gain = _letters_in_common(ours[i - n : i], theirs[k - m : k]) if n <= i and m <= k else 0
+                if gain:
                     score, links = best[i - n, k - m]
                     group = [(a, b) for a in range(i - n, i) for b in range(k - m, k)]
                     options.append((score + gain, links + group))
@@ -118,8 +119,8 @@ def _mend(ours: list[str], theirs: list[str]) -> list[Link]:
     return best[len(ours), len(theirs)][1]
 
 
-def _likeness(ours: list[str], theirs: list[str]) -> float:
-    """Roughly the letters in common, or 0 where these cannot be the same words."""
+def _letters_in_common(ours: list[str], theirs: list[str]) -> float:
+    """Roughly; and 0 where these cannot be the same words."""
     single = len(ours) == len(theirs) == 1
     if UNKNOWN_WORD in ours or (single and not ours[0]):
         return 0.1 * single

@@ -3,7 +3,6 @@
 import sys
 import zipfile
 from functools import partial
-from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import h5py
@@ -15,6 +14,7 @@ from scipy.io import savemat
 from configs.errors import InputError
 from configs.schema.corpus import CorpusOptions
 from datamodules.corpora.eye_tracking import corpus_checksum, corpus_questions, read_corpus
+from datamodules.corpora.eye_tracking.files import PUBLIC
 from datamodules.files.downloads import Download
 
 ONESTOP = """\
@@ -125,6 +125,12 @@ def test_dundee(tmp_path):
     ]
 
 
+def test_dundee_shows_first_pass_skips(tmp_path):
+    lines = ["One 1 1 3 3 1 1 100 1 1 1 9", "two 1 1 3 3 1 2 150 1 1 3 9", "six 1 1 3 3 1 3 200 1 1 2 9"]
+    (tmp_path / "sa01ma2p.dat").write_text("\n".join([*lines, "ten 2 1 3 3 1 4 250 1 1 1 9"]))
+    assert rows(load(tmp_path), "trt", "gd") == [[100, 100], [150, 0], [200, 200], [250, 250]]
+
+
 def write_zuco_1(path, compress=True):
     def structure(records):
         return np.array([tuple(r.values()) for r in records], [(name, object) for name in records[0]])
@@ -178,19 +184,45 @@ def test_zuco_counts_samples_of_two_milliseconds(tmp_path, write):
             load(path)
 
 
-def test_a_corpus_is_downloaded_by_name(tmp_path, monkeypatch):
-    with zipfile.ZipFile(archive := tmp_path / "ia_Paragraph.csv.zip", "w") as file:
-        file.writestr("ia_Paragraph.csv", ONESTOP)
-    source = SimpleNamespace(
-        url="the address", download=MagicMock(side_effect=[archive, RuntimeError("cut")])
+def write_download(resource, path):
+    """A made-up file with the name, the packing and the data frame that pymovements declares."""
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr(resource.filename_pattern, ONESTOP)
+            archive.writestr(f"__MACOSX/._{resource.filename_pattern}", "")
+        return
+    words = pd.Series(["Wolves", "ran"] * 2, dtype=object)
+    readers = {"uniform_id": ["a", "a", "b", "b"], "lang": ["du", "du", "fi", "fi"]}
+    frame = pd.DataFrame(readers, dtype=object).assign(
+        trialid=[1, 1, 2, 2], itemid=7, wordnum=[1, 2, 1, 2], word=words, dur=[300, 400, 100, 200]
     )
-    pymovements = MagicMock()
-    pymovements.DatasetLibrary.get("OneStop").resources.filter.return_value = [SimpleNamespace(source=source)]
-    monkeypatch.setitem(sys.modules, "pymovements", pymovements)
-    assert corpus_checksum(["onestop"], CorpusOptions()) != corpus_checksum(["provo"], CorpusOptions())
-    assert load("OneStop").layouts == ("OneStop",)
-    with pytest.raises(InputError, match=r"Could not download onestop \(cut\).*the address"):
-        load("onestop")
+    pytest.importorskip("pyreadr").write_rdata(path, frame, resource.load_kwargs["r_dataframe_key"])
+
+
+@pytest.mark.parametrize("name", [name for name, source in PUBLIC.items() if isinstance(source, str)])
+def test_each_download_is_read_as_pymovements_defines_it(name, monkeypatch):
+    library = pytest.importorskip("pymovements").DatasetLibrary
+    (resource,) = library.get(PUBLIC[name]).resources.filter("precomputed_reading_measures")
+
+    def download(source, target_dirpath):
+        assert source.url == resource.source.url
+        target_dirpath.mkdir(parents=True, exist_ok=True)
+        write_download(resource, target_dirpath / source.filename)
+        return target_dirpath / source.filename
+
+    monkeypatch.setattr(type(resource.source), "download", download)
+    corpus = load(name.upper())
+    assert corpus.table["word"].tolist() == ["Wolves", "ran"] * 2
+    assert corpus.table["trt"].tolist() == [300, 400, 100, 200]
+    if name != "onestop":
+        assert (corpus.conditions, set(corpus.table["passage"])) == ([""], {"7"})
+
+    monkeypatch.setattr(type(resource.source), "download", MagicMock(side_effect=RuntimeError("cut")))
+    with pytest.raises(InputError, match=rf"Could not download {name} \(cut\).*{resource.source.url}"):
+        load(name)
+
+
+def test_a_download_without_pymovements_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pymovements", None)
     with pytest.raises(InputError, match=r"gazetune\[corpora\]"):
         load("onestop")
@@ -198,16 +230,31 @@ def test_a_corpus_is_downloaded_by_name(tmp_path, monkeypatch):
 
 def test_provo_is_downloaded_from_its_own_address(tmp_path, monkeypatch):
     (tmp_path / "download").write_text(PROVO, "latin-1")
-    monkeypatch.setattr(Download, "fetch", lambda *_: tmp_path / "download")
-    assert load("provo").layouts == ("Provo",)
+    asked = []
+    monkeypatch.setattr(
+        Download, "fetch", lambda source, _: asked.append(source.url) or tmp_path / "download"
+    )
+    assert rows(load("provo"), "word", "trt") == [["It’s", 90], ["café", 0]]
+    assert asked == ["https://osf.io/download/a32be/"]
 
 
-@pytest.mark.parametrize("write", [write_zuco_1, write_zuco_2])
-def test_a_damaged_zuco_file_is_read_or_named(tmp_path, damaged, write):
-    write(path := tmp_path / "resultsZAB_SR.mat")
+def test_a_damaged_zuco_file_gives_its_own_values_or_is_named(tmp_path, damaged):
+    """Only the older format has checksums, which leave no room for another value."""
+    write_zuco_1(path := tmp_path / "resultsZAB_SR.mat")
+    whole, refused = rows(load(path), "word", "trt"), 0
     for content in damaged(path.read_bytes()):
         path.write_bytes(content)
         try:
-            assert not np.isinf(load(path).table.select_dtypes("number")).any(axis=None)
+            assert rows(load(path), "word", "trt") == whole
         except InputError as error:
             assert path.name in str(error)
+            refused += 1
+    assert refused
+
+
+def test_checksums_are_those_of_version_0_1_except_for_zuco(tmp_path):
+    options = CorpusOptions(first_pass_only=False)
+    for name in ("gaze.csv", "resultsZAB_SR.mat"):
+        (tmp_path / name).write_text("never parsed")
+    assert corpus_checksum([tmp_path / "gaze.csv"], options).startswith("6e01b1c80bd8")
+    assert not corpus_checksum([tmp_path / "resultsZAB_SR.mat"], options).startswith("f6bf19441b28")

@@ -105,7 +105,6 @@ def test_a_whole_word_wins_over_part_of_one(save):
         ({"options": ["x", "y"], "answer": "C"}, "'C'.*from A to B"),
         ({"options": ["x", "y"], "answer": 1}, "'1'.*from A to B"),
         ({"options": ["x", "y"], "answers": None}, "no answer.*letter"),
-        ({"evidence": "Ada sang."}, "evidence 'Ada sang.' is not in the passage"),
         ({"question": " "}, "no text"),
         ({"question": "\ud83d?"}, "surrogate"),
         ({"context": None}, "no passage"),
@@ -116,6 +115,42 @@ def test_a_whole_word_wins_over_part_of_one(save):
 def test_a_bad_question_is_refused_by_name(change, message, save, span_row):
     with pytest.raises(InputError, match=f"questions.json: question .*q1.*{message}"):
         read_questions(save([span_row | change]))
+
+
+def test_one_faulty_question_is_dropped_and_the_rest_are_kept(save, span_row):
+    found = read_questions(save([span_row, span_row | {"id": "q2", "question": ""}]))
+    assert [question.id for question in found.questions] == ["q1"]
+    assert found.dropped == {"q2": "it has no text. Give it 'question'."}
+    assert found.repairs == {"faulty questions dropped": 1}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_further_answer_outside_the_passage_is_kept_for_scoring(save, step):
+    answers = [{"text": "花园里", "answer_start": 3}, {"text": "花园里。", "answer_start": -1}][::step]
+    row = {"context": "小猫在花园里睡觉，后来回家了。", "question": "小猫在哪里睡觉？", "answers": answers}
+    found = read_questions(save([row]))
+    assert found.questions[0].answers == (Answer("花园里", 3, 6), Answer("花园里。", 0, 0))
+    assert found.repairs == {"further answers with no place in their passage, kept for scoring": 1}
+
+
+def test_a_question_outlives_evidence_that_is_not_in_its_passage(save, span_row):
+    found = read_questions(save([span_row | {"evidence": "Ada sang."}]))
+    assert found.questions[0].evidence == ()
+    assert found.repairs["quotes of evidence that are not in their passage left out"] == 1
+
+
+def test_a_file_that_is_mostly_faulty_is_refused_with_every_kind_of_fault(save, span_row):
+    changes = [{}, *[{"answers": ["Paris"]}] * 8, {"question": ""}, {"context": None}]
+    with pytest.raises(InputError) as refusal:
+        read_questions(save([span_row | {"id": f"q{n}"} | change for n, change in enumerate(changes)]))
+    for part in ("10 of its 11", "(q1): the answer 'Paris'", "3 more", "(q9): it has no text", "(q10)"):
+        assert part in str(refusal.value)
+
+
+def test_squad_2_is_refused_though_most_of_it_has_answers(save, span_row):
+    rows = [span_row | {"id": f"q{n}"} | ({} if n % 3 else {"answers": []}) for n in range(30)]
+    with pytest.raises(InputError, match=r"SQuAD 2\.0"):
+        read_questions(save(rows))
 
 
 def test_ids_name_one_thing_each(save, span_row):
@@ -183,12 +218,12 @@ def assert_sound_or_refused(path):
         return
     for question in questions:
         assert question.answers or 0 <= question.label < len(question.options)
-        for text, start, end in question.answers:
+        for text, start, end in question.answers[:1]:
             assert question.passage.text[start:end].casefold().split() == text.casefold().split()
 
 
 @pytest.mark.parametrize("name", ["official.json", "lines.jsonl", "rows.parquet"])
-def test_damaged_bytes_never_crash_a_reader(name, save, span_row, choice_row):
+def test_damaged_bytes_never_crash_a_parser(name, save, span_row, choice_row):
     content, rng = FORMS[name]([span_row, choice_row]), random.Random(0)
     for _ in range(200):
         data = bytearray(content.encode() if isinstance(content, str) else content)
@@ -207,13 +242,13 @@ VALUES = st.recursive(
 
 
 @given(st.dictionaries(KEYS, VALUES, max_size=3))
-def test_odd_fields_never_crash_a_reader(tmp_path_factory, change):
+def test_odd_fields_never_crash_a_parser(tmp_path_factory, change):
     path = tmp_path_factory.getbasetemp() / "odd.json"
     path.write_text(json.dumps([{"context": "Ada wrote.", "question": "Who?", "answers": ["Ada"]} | change]))
     assert_sound_or_refused(path)
 
 
-def test_importing_the_readers_is_light(request):
+def test_importing_the_parsers_is_light(request):
     heavy = "{'torch', 'datasets', 'pandas', 'pyarrow', 'pooch'}"
     code = f"import sys, datamodules.corpora.qa; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=request.config.rootpath).strip() == b"[]"

@@ -18,13 +18,15 @@ TEXT = "The café\nclosed.\n\nBo left.\n"
     ],
 )
 def test_every_saved_form_gives_the_same_words(tmp_path, content):
-    (path := tmp_path / "text.txt").write_bytes(content)
+    path = tmp_path / "text.txt"
+    path.write_bytes(content)
     assert [passage.words for passage in read_passages(path)] == [["The", "café", "closed."], ["Bo", "left."]]
 
 
 def test_a_damaged_text_is_read_or_named(tmp_path, damaged):
     for content in (*damaged(TEXT.encode()), *damaged(TEXT.encode("utf-16"))):
-        (path := tmp_path / "text.txt").write_bytes(content)
+        path = tmp_path / "text.txt"
+        path.write_bytes(content)
         try:
             assert all(len(passage.spans) == len(passage.words) > 0 for passage in read_passages(path))
         except InputError as error:

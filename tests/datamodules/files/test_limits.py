@@ -187,7 +187,8 @@ def test_input_past_a_limit_is_refused_within_the_caps(capped, tmp_path, name):
     if name.endswith(".rda"):
         pytest.importorskip("pyreadr")
     write, expression, message = PAST_A_LIMIT[name]
-    write(path := tmp_path / name)
+    path = tmp_path / name
+    write(path)
     printed = capped(expression, path)
     path.unlink()
     assert name in printed and message in printed, printed[:300]
@@ -196,7 +197,8 @@ def test_input_past_a_limit_is_refused_within_the_caps(capped, tmp_path, name):
 @pytest.mark.slow
 def test_a_fault_at_the_top_of_a_long_file_ends_the_process_cleanly(capped, tmp_path):
     """With the reading thread left running, about every second exit crashed or hung."""
-    repeated(HEAD + b"x\n", "a,p,1,é,200\n".encode() * 10**5, 300)(path := tmp_path / "a.csv.gz")
+    path = tmp_path / "a.csv.gz"
+    repeated(HEAD + b"x\n", "a,p,1,é,200\n".encode() * 10**5, 300)(path)
     for _ in range(6):
         assert "row 2: 1 cells" in capped(CORPUS, path)
 
@@ -240,5 +242,6 @@ def test_fixations_find_their_text_among_many_within_the_caps(capped, tmp_path):
     rows = (
         f"a,{n},{i},{word},200\n" for n, line in enumerate(texts) for i, word in enumerate(line.split(), 1)
     )
-    (path := tmp_path / "a.csv").write_text(FIXATIONS + "".join(rows))
+    path = tmp_path / "a.csv"
+    path.write_text(FIXATIONS + "".join(rows))
     assert capped("len(corpus(text=str(path.with_suffix('.txt'))))", path) == "100000"

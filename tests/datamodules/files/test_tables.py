@@ -24,7 +24,8 @@ def cells(*texts):
 @pytest.mark.parametrize("suffix", WRITTEN_SUFFIXES)
 def test_written_text_reads_back_exactly(tmp_path, suffix):
     words = [*AWKWARD, "two\nlines", "a\tb", ""]
-    write_table(pd.DataFrame({"n": range(len(words)), "=word": words}), path := tmp_path / f"t{suffix}")
+    path = tmp_path / f"t{suffix}"
+    write_table(pd.DataFrame({"n": range(len(words)), "=word": words}), path)
     table = read_table(path)
     assert table.iloc[:, 1].tolist() == words
     assert list(table) == ["n", "=word"]
@@ -54,7 +55,8 @@ def test_no_spreadsheet_sees_a_formula(tmp_path):
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
-    (path := tmp_path / "t.xlsx").write_text("old")
+    path = tmp_path / "t.xlsx"
+    path.write_text("old")
     with pytest.raises(InputError, match="control characters"):
         write_table(pd.DataFrame({"word": ["\x01"]}), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
@@ -64,7 +66,8 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 def test_an_accent_far_into_the_file_reads_right(tmp_path, monkeypatch, encoding):
     monkeypatch.setattr(separated, "BLOCK_BYTES", 1024)
     words = ["plain"] * 500 + ["café", "así"] * 500
-    (path := tmp_path / "t.csv").write_text("n,word\n" + "".join(f"1,{w}\n" for w in words), encoding)
+    path = tmp_path / "t.csv"
+    path.write_text("n,word\n" + "".join(f"1,{w}\n" for w in words), encoding)
     assert read_table(path, ["word"])["word"].tolist() == words
 
 
@@ -77,12 +80,14 @@ def test_an_accent_far_into_the_file_reads_right(tmp_path, monkeypatch, encoding
     ],
 )
 def test_quotation_marks_in_tab_separated_text(tmp_path, saved):
-    (path := tmp_path / "t.xls").write_text("n\tword\n" + "".join(f"1\t{cell}\n" for cell in saved))
+    path = tmp_path / "t.xls"
+    path.write_text("n\tword\n" + "".join(f"1\t{cell}\n" for cell in saved))
     assert read_table(path, ["n", "word"])["word"].tolist() == ['"Hi,', '"', '"so"', "x"]
 
 
 def test_rows_keep_their_numbers_in_the_file(tmp_path):
-    (path := tmp_path / "t.csv").write_text("My study, 2026\n\n N ;Word Index;x\n1;a;\n\n  \n;;\n2;b;\n")
+    path = tmp_path / "t.csv"
+    path.write_text("My study, 2026\n\n N ;Word Index;x\n1;a;\n\n  \n;;\n2;b;\n")
     table = read_table(path, ["n", "word_index", "absent"])
     assert table.to_dict("index") == {4: {"n": "1", "word_index": "a"}, 8: {"n": "2", "word_index": "b"}}
 
@@ -93,7 +98,8 @@ def test_a_workbook_with_notes_a_title_and_a_margin(tmp_path):
     sheet = book.create_sheet("data")
     for row in ([], [None, "Title"], [None, "N", "Word"], [None, 1, "NA"], [], [None, 2.5, 1990]):
         sheet.append(row)
-    book.save(path := tmp_path / "t.xlsx")
+    path = tmp_path / "t.xlsx"
+    book.save(path)
     table = read_table(path, ["n", "word"])
     assert table.to_dict("index") == {4: {"n": "1", "word": "NA"}, 6: {"n": "2.5", "word": "1990"}}
     book.copy_worksheet(sheet)["D3"] = "remarks"
@@ -103,8 +109,10 @@ def test_a_workbook_with_notes_a_title_and_a_margin(tmp_path):
 
 
 def test_an_archive_is_read_without_unpacking(tmp_path):
-    (folder := tmp_path / "inner").mkdir()
-    with zipfile.ZipFile(path := folder / "t.csv.zip", "w") as archive:
+    folder = tmp_path / "inner"
+    folder.mkdir()
+    path = folder / "t.csv.zip"
+    with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("../t.csv", "n,word\n1,a\n")
         archive.writestr(".DS_Store", "x")
         archive.writestr("__MACOSX/._t.csv", "x")
@@ -125,7 +133,8 @@ def test_an_archive_is_read_without_unpacking(tmp_path):
     ],
 )
 def test_a_bad_file_is_named(tmp_path, content, message):
-    (path := tmp_path / "t.csv").write_bytes(content)
+    path = tmp_path / "t.csv"
+    path.write_bytes(content)
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
         read_table(path, ["n", "word"])
 
@@ -133,18 +142,21 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".parquet", ".xlsx"])
 def test_too_many_rows_are_refused(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(limits.ROWS, "most", 10)
-    write_table(pd.DataFrame({"n": range(11)}), path := tmp_path / f"t{suffix}")
+    path = tmp_path / f"t{suffix}"
+    write_table(pd.DataFrame({"n": range(11)}), path)
     with pytest.raises(InputError, match="limit of 10 rows"):
         read_table(path, ["n"])
 
 
 def test_an_endless_row_and_a_stray_far_cell_are_refused(tmp_path):
-    (path := tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"n,word\n1," + b"a" * (9 << 20), 1))
+    path = tmp_path / "t.csv.gz"
+    path.write_bytes(gzip.compress(b"n,word\n1," + b"a" * (9 << 20), 1))
     with pytest.raises(InputError, match="bytes in a row"):
         read_table(path, ["n"])
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "n", 1
-    book.save(path := tmp_path / "t.xlsx")
+    path = tmp_path / "t.xlsx"
+    book.save(path)
     with pytest.raises(InputError, match="100,000,000 cells"):
         read_table(path, ["n"])
 
@@ -169,7 +181,8 @@ def test_a_workbooks_error_cell_is_not_an_empty_one(tmp_path):
     book = openpyxl.Workbook()
     for cell in ("trt", 250, "#DIV/0!"):
         book.active.append([cell])
-    book.save(path := tmp_path / "t.xlsx")
+    path = tmp_path / "t.xlsx"
+    book.save(path)
     with pytest.raises(InputError, match="row 3, column trt: '#DIV/0!' is not a number"):
         to_numbers(read_table(path, ["trt"])["trt"])
 
@@ -184,5 +197,6 @@ def test_a_workbooks_error_cell_is_not_an_empty_one(tmp_path):
 )
 def test_parquet_in_any_encoding(tmp_path, options):
     table = pa.table({"n": [1.0, 2.5, None, 1.0], "word": ["a", None, "", "a"], "none": [None] * 4})
-    pq.write_table(table, path := tmp_path / "t.parquet", row_group_size=3, **options)
+    path = tmp_path / "t.parquet"
+    pq.write_table(table, path, row_group_size=3, **options)
     assert read_table(path).to_numpy().tolist() == [["1", "a", ""], ["2.5", "", ""], ["1", "a", ""]]

@@ -69,7 +69,7 @@ def test_another_language_gets_no_predicted_gaze(build, measured):
     german = (
         "Der alte Fuchs sprang über die schlafenden Hunde, weil er nicht wusste, dass sie schon wach waren."
     )
-    with pytest.raises(InputError, match="German"):
+    with pytest.raises(InputError, match="'de' than 'en'"):
         build([replace(QUESTION, passage=Passage("p", german))], "mask=standard_trt")
     with pytest.raises(InputError, match=r"gaze\.questions=flat"):
         build([replace(QUESTION, text=german)], *measured)

@@ -131,7 +131,8 @@ def test_bad_input_is_refused_before_a_model_loads(build, corpus, monkeypatch, s
 
 
 def test_an_earlier_set_is_never_overwritten(build, corpus):
-    (train := build(corpus) / "train.json").write_text("corrected")
+    train = build(corpus) / "train.json"
+    train.write_text("corrected")
     with pytest.raises(InputError, match=r"train\.json exists"):
         build(corpus)
     assert train.read_text() == "corrected"

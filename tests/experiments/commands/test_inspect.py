@@ -20,7 +20,6 @@ def inspect(tmp_path, monkeypatch, capsys):
 
     def inspect(*arguments):
         monkeypatch.setattr(sys, "argv", ["analyze.py", "inspect", *arguments])
-        monkeypatch.setattr("experiments.cli.show_messages", lambda: None)
         analyze()
         return " ".join(capsys.readouterr().out.split())
 

@@ -28,8 +28,8 @@ nfix:WORD_FIXATION_COUNT first_pass_skip:WORD_SKIP",
     "CopCo": "one:part trial:trialId one:speechId passage:paragraphId one:sentenceId word_index:wordId \
 word:word ffd:word_first_fix_dur first_gd:word_first_pass_dur first_gpt:word_go_past_time \
 trt:word_total_fix_dur nfix:number_of_fixations",
-    "PoTeC": "reader:reader_id passage:text_id word_index:word_index_in_text word:word trt:TFT ffd:FD nfix:TFC \
-first_ffd:FFD first_gd:FPRT first_gpt:RPD_inc in_first_pass:FPF",
+    "PoTeC": "reader:reader_id passage:text_id word_index:word_index_in_text word:word trt:TFT ffd:FD \
+nfix:TFC first_ffd:FFD first_gd:FPRT first_gpt:RPD_inc in_first_pass:FPF",
     "UCL": "reader:subj_nr passage:sent_nr word_index:word_pos word:word first_ffd:RTfirstfix \
 first_gd:RTfirstpass first_gpt:RTgopast",
     "MoTR": "one:expr_id one:cond_id passage:para_nr word:word word_index:word_nr one:correctness \

@@ -41,7 +41,8 @@ def assert_sound_or_refused(path, named=None, **options):
 @pytest.fixture
 def save(tmp_path):
     def save(name):
-        (source := tmp_path / "words.csv").write_text(SAMPLES["words.csv"])
+        source = tmp_path / "words.csv"
+        source.write_text(SAMPLES["words.csv"])
         if name in SAMPLES:
             (tmp_path / name).write_text(SAMPLES[name])
         elif name.endswith(".zip"):
@@ -64,9 +65,11 @@ def test_damage_is_survived_or_named(save, damaged, name):
 
 
 def test_damage_inside_a_workbook_is_survived_or_named(save, damaged):
-    with zipfile.ZipFile(path := save("words.xlsx")) as archive:
+    path = save("words.xlsx")
+    with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
-    for content in damaged(parts[sheet := "xl/worksheets/sheet1.xml"]):
+    sheet = "xl/worksheets/sheet1.xml"
+    for content in damaged(parts[sheet]):
         with zipfile.ZipFile(path, "w") as archive:
             for name, data in (parts | {sheet: content}).items():
                 archive.writestr(name, data)

@@ -169,7 +169,8 @@ def write_zuco_2(path):
 
 @pytest.mark.parametrize("write", [write_zuco_1, partial(write_zuco_1, compress=False), write_zuco_2])
 def test_zuco_counts_samples_of_two_milliseconds(tmp_path, write):
-    write(path := tmp_path / "resultsZAB_SR.mat")
+    path = tmp_path / "resultsZAB_SR.mat"
+    write(path)
     corpus = load(path)
     assert rows(corpus, "reader", "passage", "word", "trt", "ffd", "nfix") == [
         ["ZAB", "SR-0", "Café", 300, 200, 2],
@@ -240,7 +241,8 @@ def test_provo_is_downloaded_from_its_own_address(tmp_path, monkeypatch):
 
 def test_a_damaged_zuco_file_gives_its_own_values_or_is_named(tmp_path, damaged):
     """Only the older format has checksums, which leave no room for another value."""
-    write_zuco_1(path := tmp_path / "resultsZAB_SR.mat")
+    path = tmp_path / "resultsZAB_SR.mat"
+    write_zuco_1(path)
     whole, refused = rows(load(path), "word", "trt"), 0
     for content in damaged(path.read_bytes()):
         path.write_bytes(content)

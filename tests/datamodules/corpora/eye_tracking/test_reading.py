@@ -76,7 +76,8 @@ def test_every_saved_form_gives_the_same_table(read, layout, form, encoding):
 @pytest.mark.parametrize("suffix", [".csv", ".tsv.gz", ".xlsx", ".parquet"])
 def test_the_written_table_reads_back(read, tmp_path, suffix):
     table = read(saved(HEADERS["Data Viewer interest areas"])).table
-    write_word_table(table, path := tmp_path / f"clean{suffix}")
+    path = tmp_path / f"clean{suffix}"
+    write_word_table(table, path)
     again = read_corpus([path], CorpusOptions()).table
     pd.testing.assert_frame_equal(again, table, check_categorical=False)
 

@@ -17,7 +17,8 @@ WORDS = ["The", "cat,", "None", "zyx"]
     ],
 )
 def test_lists_as_people_save_them(tmp_path, text):
-    (path := tmp_path / "list").write_bytes(text.encode())
+    path = tmp_path / "list"
+    path.write_bytes(text.encode())
     np.testing.assert_allclose(listed_frequencies(WORDS, path), [3, 2, 1, 0])
 
 
@@ -33,7 +34,8 @@ def test_lists_as_people_save_them(tmp_path, text):
     ],
 )
 def test_other_forms_are_refused(tmp_path, text, message):
-    (path := tmp_path / "list").write_text(text)
+    path = tmp_path / "list"
+    path.write_text(text)
     with pytest.raises(InputError, match=message):
         listed_frequencies(WORDS, path)
 
@@ -46,13 +48,15 @@ def test_the_british_national_corpus(real_data):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_accents_in_any_encoding(tmp_path, encoding):
-    (path := tmp_path / "list").write_text("été\t99\nà\t9\n", encoding)
+    path = tmp_path / "list"
+    path.write_text("été\t99\nà\t9\n", encoding)
     np.testing.assert_allclose(listed_frequencies(["Été", "à"], path), [2, 1])
 
 
 def test_a_damaged_list_is_read_or_named(tmp_path, damaged):
     for content in damaged(b'word,count\nthe,999\n"cat",99\nnone,9\n'):
-        (path := tmp_path / "list.csv").write_bytes(content)
+        path = tmp_path / "list.csv"
+        path.write_bytes(content)
         try:
             assert np.isfinite(listed_frequencies(WORDS, path)).all()
         except InputError as error:

@@ -195,7 +195,8 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):
-    with (path := tmp_path / "huge.json").open("wb") as file:
+    path = tmp_path / "huge.json"
+    with path.open("wb") as file:
         file.truncate(limits.HELD_BYTES.most + 1)
     with pytest.raises(InputError, match="limit of 1,073,741,824 bytes"):
         read_questions(path)

@@ -27,7 +27,8 @@ FILES = {
 
 
 def archive(files):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as tar:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
         for name, data in files.items():
             member = tarfile.TarInfo(name)
             member.size = len(data)

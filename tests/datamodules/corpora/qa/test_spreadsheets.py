@@ -64,7 +64,8 @@ def test_excels_tab_separated_text_keeps_paragraphs(save, name, encoding):
 def test_a_spreadsheets_columns_mean_the_same_in_json_and_parquet(save):
     row = {"Passage": "Bo ran.", "Question": "Who?", "Option A": "Al", "B": "Bo", "Answer": "b"}
     table = pd.DataFrame([row | {"Question Type": "Fact"}])
-    table.to_parquet(parquet := save("", "a.parquet"))
+    parquet = save("", "a.parquet")
+    table.to_parquet(parquet)
     for path in (parquet, save(table.to_json(orient="records")), save(table.to_csv(), "a.csv")):
         (question,) = read_questions(path).questions
         assert (question.options, question.label, question.type) == (("Al", "Bo"), 1, "Fact")

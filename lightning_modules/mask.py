@@ -1,4 +1,4 @@
-"""How gaze acts on the encoder: as a bias in its attention, as a loss on its attention, or both."""
+"""How gaze acts on the model: as a bias in its attention, as a loss on its attention, or both."""
 
 import torch
 from torch import Tensor, nn
@@ -31,14 +31,19 @@ class Mask(nn.Module):
             return None
         with torch.autocast(batch.gaze.device.type, enabled=False):
             bias = self.hook(batch.gaze, batch.present).masked_fill(~batch.present, 0)
+            if batch.stems is not None:
+                # A decoder reads the passage before any option, so no option may change the passage's bias.
+                in_stem = torch.arange(bias.shape[-1], device=bias.device) < batch.stems[:, None]
+                bias = torch.where(in_stem, self.hook(batch.gaze * in_stem, in_stem), bias)
         return bias * (self.scale * self.chosen[..., None, None])
 
     @torch.no_grad()
     def bias_size(self, batch: Batch) -> dict[str, Tensor]:
         """In logits, over an input's tokens, averaged over the inputs and the chosen heads."""
-        if (bias := self(batch)) is None:
+        if self.hook is None:
             return {}
-        bias, absent = bias[self.chosen], ~batch.present
+        batch = batch.to(self.chosen.device)
+        bias, absent = self(batch)[self.chosen], ~batch.present
         span = bias.masked_fill(absent, -torch.inf).amax(-1) - bias.masked_fill(absent, torch.inf).amin(-1)
         return {"bias/span": span.mean(), "bias/sd": deviation(bias, batch.present).mean()}
 

@@ -34,6 +34,10 @@ class TrainerConfig:
     """Machines."""
     accumulate_grad_batches: int | None = None
     """Into how many parts each process splits its share of a batch. By default, as few as fit in memory."""
+    cuda_graphs: bool | None = None
+    """Record the step once and replay it. By default on one GPU, where that can be done and pays."""
+    compile: bool | None = None
+    """Pass the step through `torch.compile`. By default on a GPU, in a run long enough to repay it."""
     val_check_interval: int | None = None
     """Also validate every N optimizer steps."""
     log_every_n_steps: int = 10

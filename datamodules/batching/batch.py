@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -10,6 +10,31 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 NO_WORD = -1
+
+
+class Sharing(NamedTuple):
+    """Inputs that begin alike, so that a decoder need compute their common tokens only once."""
+
+    own: Tensor
+    """[own tokens]: those that are computed, as indices into the batch's tokens."""
+    sources: Tensor
+    """[tokens]: which of the own tokens stands for each."""
+    bounds: Tensor
+    """[inputs + 1]: where each input's own tokens begin."""
+    borrowed: list[int]
+    """For each input, how many of its first tokens are an earlier input's."""
+
+    @classmethod
+    def of(cls, lengths: NDArray[np.int64], borrowed: NDArray[np.int64]) -> Self:
+        """An input borrows from the last one before it that borrows nothing."""
+        starts = np.cumsum(lengths) - lengths
+        lenders = np.maximum.accumulate(np.where(borrowed == 0, starts, 0))
+        positions = np.arange(lengths.sum()) - np.repeat(starts, lengths)
+        is_own = positions >= np.repeat(borrowed, lengths)
+        sources = np.cumsum(is_own) - 1
+        sources = np.where(is_own, sources, sources[np.repeat(lenders, lengths) + positions * ~is_own])
+        own = torch.from_numpy(np.flatnonzero(is_own))
+        return cls(own, torch.from_numpy(sources), _bounds(lengths - borrowed), borrowed.tolist())
 
 
 @dataclass
@@ -30,21 +55,31 @@ class Batch:
     """[tokens]: the place of each token in a flattened [inputs, length] grid."""
     starts: Tensor
     """[inputs]: where each input, and so its CLS token, begins."""
+    bounds: Tensor
+    """[inputs + 1]: the same, and where the last one ends, in the 32 bits that a GPU's kernel takes."""
     lengths: list[int]
     rows: NDArray[np.int64]
     """[inputs]: which inputs of the data set these are."""
     targets: Tensor
     """[inputs, ...], as the task defines them."""
-    weight: float = 1.0
-    """What turns this batch's summed loss into its share of the mean over the global batch."""
+    weights: Tensor
+    """[inputs]: what turns each one's loss into its share of the mean over the global batch."""
+    stems: Tensor | None = None
+    """[inputs]: for a decoder, how many first tokens are the same for all the options of the question."""
+    sharing: Sharing | None = None
 
     @classmethod
     def pack(
-        cls, columns: Sequence[NDArray], lengths: NDArray[np.int64], rows: NDArray[np.int64], targets: NDArray
+        cls,
+        columns: Sequence[NDArray],
+        lengths: NDArray[np.int64],
+        rows: NDArray[np.int64],
+        targets: NDArray,
+        length: int | None = None,
     ) -> Self:
-        """From the ids, types, gaze and words of all tokens, end to end."""
+        """From the ids, types, gaze and words of all tokens, end to end. `length` may exceed the longest."""
         ids, types, gaze, words = columns
-        present = np.arange(lengths.max()) < lengths[:, None]
+        present = np.arange(length or lengths.max()) < lengths[:, None]
         gaze_grid, word_grid = np.zeros(present.shape, np.float32), np.full(present.shape, NO_WORD)
         gaze_grid[present], word_grid[present] = gaze, words
         slots, starts = np.flatnonzero(present), np.cumsum(lengths) - lengths
@@ -56,10 +91,16 @@ class Batch:
             present=torch.from_numpy(present),
             slots=torch.from_numpy(slots),
             starts=torch.from_numpy(starts),
+            bounds=_bounds(lengths),
             lengths=lengths.tolist(),
             rows=rows,
             targets=torch.from_numpy(targets),
+            weights=torch.ones(len(lengths), dtype=torch.float32),
         )
+
+    def tensors(self) -> list[Tensor]:
+        values = [*vars(self).values(), *(self.sharing or ())]
+        return [value for value in values if isinstance(value, Tensor)]
 
     @property
     def positions(self) -> Tensor:
@@ -84,11 +125,18 @@ class Batch:
         """On the device. A batch that is there already comes back as it is."""
         if self.ids.device.type == device.type:
             return self
-        # Only a copy from pinned memory leaves the host free to queue the next kernels.
-        pin = device.type == "cuda"
-        moved: dict = {}
-        for name, value in vars(self).items():
-            if isinstance(value, Tensor):
-                source = value.pin_memory() if pin else value
-                moved[name] = source.to(device, non_blocking=non_blocking and pin)
-        return replace(self, **moved)
+
+        def move(value: Any) -> Any:
+            if isinstance(value, Sharing):
+                return Sharing(*map(move, value))
+            if not isinstance(value, Tensor):
+                return value
+            # Only a copy from pinned memory leaves the host free to queue the next kernels.
+            pin = device.type == "cuda"
+            return (value.pin_memory() if pin else value).to(device, non_blocking=non_blocking and pin)
+
+        return replace(self, **{name: move(value) for name, value in vars(self).items()})
+
+
+def _bounds(lengths: NDArray[np.int64]) -> Tensor:
+    return torch.from_numpy(np.cumsum([0, *lengths], dtype=np.int32))

@@ -1,13 +1,14 @@
 """A split that is ready to be batched."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from datamodules.batching.batch import NO_WORD, Batch
+from datamodules.batching.batch import NO_WORD, Batch, Sharing
 from datamodules.batching.input_formats import InputFormat
 from datamodules.batching.inputs import Inputs
 from datamodules.corpora.questions import Question
@@ -38,6 +39,12 @@ class Dataset:
     def chosen_questions(self) -> list[Question]:
         return [self.questions[index] for index in self.chosen]
 
+    @property
+    def shares_passages(self) -> bool:
+        """Whether a question's inputs begin with one passage, which a decoder reads alike in all of them."""
+        own = self.input_format
+        return own.tokenizer.causal and own.inputs_compete and not own.prompt_first
+
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         """[inputs]: in tokens."""
@@ -49,6 +56,11 @@ class Dataset:
     @cached_property
     def _first_rows(self) -> Rows:
         return np.searchsorted(self.inputs.windows["question"], np.arange(len(self.passage_keys) + 1))
+
+    def sizes(self) -> NDArray[np.int64]:
+        """[questions, 2]: how many inputs and how many tokens each has."""
+        tokens = np.cumsum([0, *self.lengths])[self._first_rows]
+        return np.diff(np.stack([self._first_rows, tokens], axis=1), axis=0)
 
     def rows(self, question: int) -> Rows:
         return np.arange(*self._first_rows[question : question + 2])
@@ -66,7 +78,13 @@ class Dataset:
         windows = self.inputs.windows[rows]
         pieces = [piece for window in windows for piece in self._pieces(window)]
         columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]
-        return Batch.pack(columns, self.lengths[rows], rows, windows["targets"].copy())
+        batch = Batch.pack(columns, self.lengths[rows], rows, windows["targets"].copy())
+        if not self.shares_passages:
+            return batch
+        stems = len(self.input_format.tokenizer.pair.specials[0]) + windows["end"] - windows["start"]
+        follows = np.diff(windows["question"], prepend=-1) == 0
+        borrowed = np.minimum(stems, self.lengths[rows] - 1) * follows  # The last token is always its own.
+        return replace(batch, stems=torch.from_numpy(stems), sharing=Sharing.of(self.lengths[rows], borrowed))
 
     def _pieces(self, window: np.void) -> Iterable[tuple[Sequence | NDArray, ...]]:
         """The ids, types, gaze and words of each stretch of one input."""

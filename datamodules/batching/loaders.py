@@ -60,17 +60,29 @@ class TrainingSteps:
             if step < steps:
                 break
             step -= steps
-        size = max(min(self.batch_size, len(dataset)), self.worker.world_size)
-        places = (divmod(place, len(dataset)) for place in range(step * size, (step + 1) * size))
-        groups = dataset.groups(
-            dataset.chosen[_order(self.seed, epoch, len(dataset))[at]] for epoch, at in places
-        )
+        groups = dataset.groups(self._questions(dataset, step))
         # DDP averages gradients over the processes, where the global mean needs their sum.
         weight = self.worker.world_size / dataset.loss_terms(groups)
         own = _deal(groups, dataset.lengths, self.worker.world_size)[self.worker.rank]
         count = self.pieces or -(-dataset.lengths[np.concatenate(own)].sum() // self.worker.tokens)
-        pieces = filter(None, _deal(own, dataset.lengths, count))
-        return [replace(dataset.batch(np.concatenate(piece)), weight=weight) for piece in pieces]
+        batches = [
+            dataset.batch(np.concatenate(piece)) for piece in _deal(own, dataset.lengths, count) if piece
+        ]
+        return [replace(batch, weights=batch.weights * weight) for batch in batches]
+
+    def sizes(self) -> NDArray[np.int64]:
+        """[steps, 2]: how many inputs and how many tokens each step has, over all processes."""
+        sizes = []
+        for dataset, steps in self.stages:
+            by_question = dataset.sizes()
+            sizes += [by_question[self._questions(dataset, step)].sum(0) for step in range(steps)]
+        return np.array(sizes)
+
+    def _questions(self, dataset: Dataset, step: int) -> NDArray[np.int64]:
+        """`step` counts from the start of the data set's stage."""
+        size = max(min(self.batch_size, len(dataset)), self.worker.world_size)
+        places = [divmod(place, len(dataset)) for place in range(step * size, (step + 1) * size)]
+        return dataset.chosen[[_order(self.seed, epoch, len(dataset))[at] for epoch, at in places]]
 
     def state_dict(self) -> dict[str, int]:
         return {"step": self.step}
@@ -88,7 +100,10 @@ class EvaluationRounds:
     def __init__(self, dataset: Dataset, worker: Worker, rows: Rows | None = None) -> None:
         if rows is None:
             rows = np.concatenate([dataset.rows(question) for question in dataset.chosen])
-        rows = rows[np.argsort(-dataset.lengths[rows], kind="stable")]
+        sizes = dataset.lengths[rows]
+        if dataset.shares_passages:  # A question's inputs stay together.
+            sizes = dataset.sizes()[dataset.inputs.windows["question"][rows], 1]
+        rows = rows[np.argsort(-sizes, kind="stable")]
         lengths = dataset.lengths[rows]
         batches = np.split(rows, np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // worker.tokens)) + 1)
         size = BATCHES_PER_ROUND * worker.world_size

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from datamodules.batching.batch import Batch
+from datamodules.batching.batch import Batch, Sharing
 from lightning_modules.backbone.kernels import KEY_MULTIPLE, Kernels
 from lightning_modules.backbone.layer_attention import LayerAttention, Observer, Reach
 
@@ -27,6 +27,8 @@ class LayerCall:
     readout: Tensor
     kernels: Kernels
     observer: Observer | None
+    sharing: Sharing | None
+    """If set, the layer is given its own tokens alone."""
     stop_at_keys: bool = False
     """Keep the keys and values in `memory`, and leave the layer by raising `KeysKept`."""
     memory: tuple[Tensor, Tensor] | None = None
@@ -58,6 +60,8 @@ def attend(
         call.stop_at_keys, call.memory = False, (key, value)
         raise KeysKept
     key, value = call.memory or (key, value)
+    if call.sharing is not None:
+        key, value = _of_all_tokens(key, call.sharing), _of_all_tokens(value, call.sharing)
     heads, dtype = query.shape[1], value.dtype  # Rotary positions leave queries and keys in fp32.
     layer = LayerAttention(
         batch=call.batch,
@@ -70,9 +74,10 @@ def attend(
         reach=Reach(module.is_causal, sliding_window),
         readout=call.readout,
         readout_only=call.memory is not None,
+        sharing=call.sharing if call.memory is None else None,
     )
     if call.observer is not None:
-        call.observer(_without_spare_rows(layer))
+        call.observer(_as_observed(layer))
     mask = call.mask
     if layer.readout_only and layer.reach.limited:
         mask = mask.masked_fill(layer.hidden_from_readout(mask.shape[-1])[:, None, None], -torch.inf)
@@ -96,9 +101,15 @@ def _by_token(part: Tensor, heads: int, dtype: torch.dtype) -> Tensor:
     return rows if rows.shape[1] == heads else rows.repeat_interleave(heads // rows.shape[1], dim=1)
 
 
-def _without_spare_rows(layer: LayerAttention) -> LayerAttention:
+def _of_all_tokens(part: Tensor, sharing: Sharing) -> Tensor:
+    return part.transpose(1, 2).squeeze(0).index_select(0, sharing.sources).transpose(0, 1)[None]
+
+
+def _as_observed(layer: LayerAttention) -> LayerAttention:
+    """Without spare rows, and with a query for each borrowed token."""
     tokens = len(layer.batch.ids)
-    return replace(layer, query=layer.query[:tokens], key=layer.key[:tokens], value=layer.value[:tokens])
+    query = layer.query[:tokens] if layer.sharing is None else layer.query[layer.sharing.sources]
+    return replace(layer, query=query, key=layer.key[:tokens], value=layer.value[:tokens], sharing=None)
 
 
 AttentionInterface.register(NAME, attend)

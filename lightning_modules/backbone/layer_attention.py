@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from datamodules.batching.batch import Batch
+from datamodules.batching.batch import Batch, Sharing
 
 
 class Reach(NamedTuple):
@@ -56,6 +56,8 @@ class LayerAttention:
     """[inputs]: the token that a task's head reads, as an index into the batch's tokens."""
     readout_only: bool
     """Whether the layer computes those tokens alone."""
+    sharing: Sharing | None = None
+    """If set, only its own tokens have a query. An observer is always shown every query."""
 
     def hidden_from_readout(self, length: int) -> Tensor:
         """[inputs, length]: true for the keys that are out of the readout token's reach."""

@@ -83,17 +83,22 @@ class Backbone(nn.Module):
 
         Args:
             batch: The inputs.
-            bias: [layers, heads, inputs, length], added to the attention logits of each token as a key.
-            readout_only: Give [inputs, hidden], for the readout tokens. It saves most of the last layer.
+            bias: [layers, heads, inputs, length], added to the attention logits of each token as a key. It
+                must be the same wherever a token is shared.
+            readout_only: Give [inputs, hidden], for the readout tokens. It saves most of the last layer,
+                and the tokens that the batch's inputs share.
             readout: Takes the place of `readout(batch)`: one token of each input.
             observer: Is shown each layer's attention in turn.
             embeddings: Takes the place of `embed(batch)`.
         """
-        words = self.embed(batch) if embeddings is None else embeddings
         readout = self.readout(batch) if readout is None else readout
-        positions = batch.positions[None] + self._first_position
-        hidden = self.model_type.embed(self.model, words[None], batch.types[None], positions)
-        spare = self.kernels.spare_rows(batch.ids)
+        sharing = batch.sharing if readout_only and embeddings is None else None
+        own = slice(None) if sharing is None else sharing.own
+        readout_rows = readout if sharing is None else sharing.sources[readout]
+        words = (self.embed(batch) if embeddings is None else embeddings)[own]
+        positions = batch.positions[None, own] + self._first_position
+        hidden = self.model_type.embed(self.model, words[None], batch.types[None, own], positions)
+        spare = self.kernels.spare_rows(words)
         if spare:
             hidden = nn.functional.pad(hidden, (0, 0, 0, spare))
             positions = nn.functional.pad(positions, (0, spare))
@@ -102,11 +107,13 @@ class Backbone(nn.Module):
         with self.kernels.fixed_weights() if self._shares_layers else nullcontext():
             for depth, layer in enumerate(self.layers):
                 mask, own_bias = (masks[0], None) if bias is None else (masks[depth], bias[depth])
-                call = attention.LayerCall(batch, depth, mask, own_bias, readout, self.kernels, observer)
+                call = attention.LayerCall(
+                    batch, depth, mask, own_bias, readout, self.kernels, observer, sharing
+                )
                 if readout_only and depth == len(self.layers) - 1:
                     _keep_keys(layer, hidden, call, arguments[depth])
-                    hidden = hidden[:, readout]
-                    arguments = self.model_type.layer_arguments(self.model, hidden, positions[:, readout])
+                    hidden, positions = hidden[:, readout_rows], positions[:, readout_rows]
+                    arguments = self.model_type.layer_arguments(self.model, hidden, positions)
                 hidden = layer(hidden, call=call, **arguments[depth])
         hidden = hidden.squeeze(0)[: len(batch.ids)]
         norm = self.model_type.final_norm

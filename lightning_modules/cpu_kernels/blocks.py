@@ -1,6 +1,6 @@
 """Packed rows, rearranged into contiguous blocks that a CPU's batched products can read in place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import batched, groupby
 from typing import NamedTuple
@@ -10,9 +10,12 @@ import torch
 from torch import Tensor
 
 from lightning_modules.backbone.kernels import KEY_MULTIPLE
+from lightning_modules.backbone.layer_attention import Reach
 
 SCORES_IN_A_BLOCK = 2**19
 """Short inputs share a block as long as its scores stay in the cache."""
+QUERIES_IN_A_TILE = 64
+"""Where reach is limited, queries are taken this many at a time, with only the keys that they can see."""
 
 
 class Group(NamedTuple):
@@ -61,25 +64,59 @@ class Blocks:
         return collected
 
 
+class Tile(NamedTuple):
+    """Scores that are computed at once: some queries of a group's block against some of its keys."""
+
+    group: int
+    queries: slice
+    positions: slice
+    """Of those queries in their inputs."""
+    keys: slice
+    shape: torch.Size
+
+
 class Arrangement(NamedTuple):
     queries: Blocks
     """Also of the output."""
     keys: Blocks
     """Also of the values."""
-    scores: list[torch.Size]
-    """For each group."""
+    tiles: list[Tile]
 
 
-@lru_cache(maxsize=2)
-def arrange(lengths: tuple[int, ...], heads: int, readout_only: bool) -> Arrangement:
-    # Softmax is faster on whole vectors, and oneDNN builds fewer kernels for fewer lengths.
-    rounded = [length + -length % KEY_MULTIPLE for length in lengths]
-    groups = []
-    for length, alike in groupby(sorted(range(len(lengths)), key=rounded.__getitem__), rounded.__getitem__):
-        most = max(1, SCORES_IN_A_BLOCK // (heads * length**2))
-        groups += [Group(list(inputs), length) for inputs in batched(alike, most, strict=False)]
-    queries = keys = Blocks(lengths, heads, groups)
-    if readout_only:
-        queries = Blocks([1] * len(lengths), heads, [Group(inputs, 1) for inputs, _ in groups])
-    scores = [torch.Size([len(inputs) * heads, 1 if readout_only else size, size]) for inputs, size in groups]
-    return Arrangement(queries, keys, scores)
+@lru_cache(maxsize=4)
+def arrange(lengths: tuple[int, ...], queries: tuple[int, ...], heads: int, reach: Reach) -> Arrangement:
+    """`queries` says how many each input has. Where reach is limited, they are its last tokens."""
+
+    def kind(index: int) -> tuple[int, int, int]:
+        """The position of the input's first query, and the sizes of its blocks of queries and of keys."""
+        first = lengths[index] - queries[index] if reach.limited else 0
+        return first, 1 if queries[index] == 1 else _round_up(queries[index]), _round_up(lengths[index])
+
+    query_groups, key_groups, tiles = [], [], []
+    for (first, rows, columns), alike in groupby(sorted(range(len(lengths)), key=kind), kind):
+        most = max(1, SCORES_IN_A_BLOCK // (heads * rows * columns))
+        for inputs in map(list, batched(alike, most, strict=False)):
+            tiles += _tiles(len(key_groups), first, torch.Size([len(inputs) * heads, rows, columns]), reach)
+            query_groups.append(Group(inputs, rows))
+            key_groups.append(Group(inputs, columns))
+    keys = Blocks(lengths, heads, key_groups)
+    same = queries == lengths and query_groups == key_groups
+    return Arrangement(keys if same else Blocks(queries, heads, query_groups), keys, tiles)
+
+
+def _tiles(group: int, first: int, scores: torch.Size, reach: Reach) -> Iterator[Tile]:
+    """Those of one group, whose first query is at position `first`."""
+    matrices, rows, columns = scores
+    behind = columns + rows if reach.window is None else _round_up(reach.window - 1)
+    ahead = 0 if reach.causal else behind
+    step = QUERIES_IN_A_TILE if reach.limited else rows
+    for start in range(0, rows, step):
+        stop = min(start + step, rows)
+        keys = slice(max(first + start - behind, 0), min(_round_up(first + stop + ahead), columns))
+        shape = torch.Size([matrices, stop - start, keys.stop - keys.start])
+        yield Tile(group, slice(start, stop), slice(first + start, first + stop), keys, shape)
+
+
+def _round_up(length: int) -> int:
+    """Softmax is faster on whole vectors, and oneDNN builds fewer kernels for fewer lengths."""
+    return length + -length % KEY_MULTIPLE

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from lightning_modules.cpu_kernels import private
+from lightning_modules.backbone import private
 
 NO_PADDING = [0, 0]
 POINTWISE = [1, 1], [1, 1], 1

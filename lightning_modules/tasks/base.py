@@ -1,7 +1,8 @@
 """What every task shares: the optimizer, a training step and evaluation over processes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, ClassVar, cast
 
 import lightning as L
@@ -16,9 +17,14 @@ from configs.errors import InputError
 from configs.schema.train import TrainConfig
 from datamodules.batching.batch import Batch
 from datamodules.batching.dataset import Dataset
+from datamodules.batching.fixed_shapes import FixedShapes
 from datamodules.batching.input_formats import InputFormat
+from datamodules.batching.loaders import TrainingSteps
 from lightning_modules.backbone.network import Backbone, ClsRecorder, evaluating
 from lightning_modules.mask import Mask
+from lightning_modules.steps.choice import wants_compiler, wants_graphs
+from lightning_modules.steps.compiled import compiled
+from lightning_modules.steps.graphed import GraphedStep, Losses
 from lightning_modules.tasks.evaluation import Evaluation
 
 Outputs = dict[int, NDArray]
@@ -40,6 +46,8 @@ class TaskModule(L.LightningModule):
         self.compute_dtype = torch.float32
         self.automatic_optimization = False
         self._outputs: Outputs = {}
+        self._compiled: Callable[[Batch], Losses] | None = None
+        self._graphed: GraphedStep | None = None
 
     def logits(self, hidden: Tensor, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -80,32 +88,67 @@ class TaskModule(L.LightningModule):
         with self.full_precision():  # In bf16, close candidates would tie.
             return self.logits(hidden.float(), batch)
 
-    def training_step(self, pieces: list[Batch], step: int) -> dict[str, Tensor]:
+    def transfer_batch_to_device(self, batches: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """Each batch is moved when its turn comes, or copied into a graph's own tensors."""
+        return batches
+
+    def on_train_start(self) -> None:
+        steps = cast(TrainingSteps, self.trainer.train_dataloader)
+        if wants_compiler(self.config, steps, self.device):
+            self._compiled = compiled(self.losses)
+        if wants_graphs(self.config, steps, self.device, self.compute_dtype):
+            optimizer, (like,) = self.trainer.optimizers[0], steps.at(0)
+            whole = partial(self.whole_step, optimizer=optimizer)
+            self._graphed = GraphedStep(whole, optimizer, FixedShapes.of(steps), like)
+
+    def on_train_end(self) -> None:
+        self._compiled = self._graphed = None
+
+    def training_step(self, pieces: list[Batch], step: int) -> Losses:
         # Seeding each step by its number makes dropout independent of interruptions and of snapshots.
-        torch.manual_seed(
-            np.random.SeedSequence([self.config.seed, step, self.global_rank]).generate_state(1)[0]
-        )
+        seed = int(np.random.SeedSequence([self.config.seed, step, self.global_rank]).generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        losses = self._accumulate(pieces) if self._graphed is None else self._graphed(*pieces)
         optimizer = cast(LightningOptimizer, self.optimizers())
-        totals: dict[str, Any] = {}
-        for piece in pieces:
-            losses = self._losses(piece)
-            hold_back = getattr(self.trainer.strategy, "block_backward_sync", nullcontext)
-            with nullcontext() if piece is pieces[-1] else hold_back(), self.full_precision():
-                self.manual_backward(losses["loss"] + self.mask.auxiliary * losses.get("auxiliary_loss", 0))
-            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
-        optimizer.step()
+        optimizer.step()  # After a graph there are no gradients, and this only lets Lightning count the step.
         optimizer.zero_grad()
         cast(torch.optim.lr_scheduler.LRScheduler, self.lr_schedulers()).step()
-        return totals
+        return losses
 
-    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+    def losses(self, batch: Batch) -> Losses:
+        """This batch's share of the step's `loss`, and of its `auxiliary_loss` if the mask has one."""
         recorder = ClsRecorder(batch) if self.mask.auxiliary else None
-        losses = {"loss": self.loss(self(batch, recorder), batch).sum()}
+        losses = {"loss": self.loss(self(batch, recorder), batch)}
         if recorder is not None:
             divergence = self.mask.divergence(batch, recorder.logits)
             counted = batch.targets[:, 1] if self.input_format.inputs_compete else 1  # Only the right option.
-            losses["auxiliary_loss"] = (divergence * counted).sum()
-        return {name: loss * batch.weight for name, loss in losses.items()}
+            losses["auxiliary_loss"] = divergence * counted
+        return {name: (loss * batch.weights).sum() for name, loss in losses.items()}
+
+    def whole_step(self, batch: Batch, optimizer: torch.optim.Optimizer) -> Losses:
+        """Forward, backward, clipping and the update, without Lightning and with no wait for the device."""
+        losses = self._learn(batch, Tensor.backward)
+        self._clip(optimizer)
+        optimizer.step()
+        optimizer.zero_grad()
+        return losses
+
+    def _accumulate(self, pieces: list[Batch]) -> Losses:
+        totals: dict[str, Any] = {}
+        hold_back = getattr(self.trainer.strategy, "block_backward_sync", nullcontext)
+        for piece in pieces:
+            with nullcontext() if piece is pieces[-1] else hold_back():
+                losses = self._learn(piece.to(self.device), self.manual_backward)
+            totals = {name: totals.get(name, 0) + loss for name, loss in losses.items()}
+        return totals
+
+    def _learn(self, batch: Batch, backward: Callable[[Tensor], None]) -> Losses:
+        with self.full_precision():  # `forward` turns autocast on where it is wanted.
+            losses = (self._compiled or self.losses)(batch)
+            backward(losses["loss"] + self.mask.auxiliary * losses.get("auxiliary_loss", 0))
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def configure_optimizers(self) -> Any:
         weights = [*self.backbone.parameters(), *self.head.parameters()]
@@ -122,12 +165,16 @@ class TaskModule(L.LightningModule):
         return [optimizer], [schedule]
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        limit = self.config.trainer.gradient_clip_val
-        if not limit:
-            return
         scaler = getattr(self.trainer.precision_plugin, "scaler", None)
         if scaler is not None:  # Lightning leaves fp16's loss scale in the gradients of a fused optimizer.
             scaler.unscale_(optimizer)
+        if self._graphed is None:
+            self._clip(optimizer)
+
+    def _clip(self, optimizer: torch.optim.Optimizer) -> None:
+        limit = self.config.trainer.gradient_clip_val
+        if not limit:
+            return
         norm = total_norm([weight.grad for weight in self.parameters() if weight.grad is not None])
         # The fused kernel divides by this as it reads the gradients, which saves a pass over them.
         optimizer.grad_scale = ((norm + 1e-6) / limit).clamp(min=1)  # type: ignore[attr-defined]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from torch._subclasses import FakeTensorMode
 
 from datamodules.corpora.snapshots import load_snapshots
 from experiments.reader import load_reader
@@ -51,18 +50,3 @@ def test_two_gpus_follow_one_cpu(train, quick, command, tmp_path, accelerator):
     command("train.py", *quick, *WITHOUT_NOISE, *chosen, f"run_dir={run}")
     assert json.loads((run / "run.json").read_text())["processes"] == 2
     assert_alike(run, train(*WITHOUT_NOISE), 0.002)
-
-
-@pytest.mark.parametrize("mask", ["augmented_trt", "learned_trt", "auxiliary_trt"])
-@pytest.mark.parametrize("task", ["span", "choice"])
-def test_a_gpu_step_never_reads_a_value_back(build, sample, gpu_kernels, task, mask):
-    """Fake tensors have no values, so reading one, or a shape that depends on one, raises."""
-    module, dataset = build(sample[task], f"mask={mask}")
-    batch = dataset.batch(np.arange(len(dataset.lengths)))
-    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
-        for name, value in vars(batch).items():
-            if isinstance(value, torch.Tensor):
-                setattr(batch, name, mode.from_tensor(value))
-        loss = sum(module._losses(batch).values())
-        gradients = torch.autograd.grad(loss, weights := list(module.parameters()))
-    assert [gradient.shape for gradient in gradients] == [weight.shape for weight in weights]

@@ -36,7 +36,7 @@ def test_processes_share_the_same_global_batch_evenly(dataset, world_size):
         for rank in range(world_size)
     ]
     assert rows(chain(*shares)) == rows([whole])
-    assert all(piece.weight == pytest.approx(whole.weight * world_size) for piece in chain(*shares))
+    assert all(piece.weights.allclose(whole.weights[0] * world_size) for piece in chain(*shares))
     tokens = [sum(len(piece.ids) for piece in share) for share in shares]
     assert max(tokens) - min(tokens) <= max(
         dataset.lengths[group].sum() for group in dataset.groups(dataset.chosen)

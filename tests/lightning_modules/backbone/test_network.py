@@ -6,6 +6,8 @@ import torch
 import transformers
 
 from configs.errors import InputError
+from lightning_modules.backbone import flash
+from lightning_modules.backbone.attention import key_masks
 from lightning_modules.backbone.layer_attention import Reach
 from lightning_modules.backbone.model_types import MODEL_TYPES
 from lightning_modules.backbone.network import ClsRecorder, evaluating
@@ -107,6 +109,20 @@ def test_choice_from_the_readout_query_alone_equals_the_whole_stock_pass(build, 
     assert_same_gradients(module, stock)
 
 
+@pytest.mark.parametrize("mask", ["mask=augmented_ffd", "mask=auxiliary_ffd"])
+def test_a_decoder_reads_a_passage_once_for_all_options(build, sample, device, mask):
+    module, dataset = build(sample["choice"], mask, family="llama")
+    batch, rows = everything(dataset).to(device), []
+    module.to(device).backbone.layers[0].register_forward_pre_hook(
+        lambda _, given: rows.append(given[0].shape[1])
+    )
+    shared, apart = module.losses(batch), module.losses(replace(batch, sharing=None))
+    torch.testing.assert_close(shared, apart)
+    assert rows[0] < 0.45 * rows[1]
+    alone = torch.cat([module(dataset.batch(np.array([row])).to(device)) for row in batch.rows])
+    torch.testing.assert_close(alone, module(batch), atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("family", ["modernbert", "llama"])
 def test_any_token_can_be_the_readout(build, sample, device, family):
     module, dataset = build(sample["span"], family=family)
@@ -185,7 +201,8 @@ def test_the_bias_shifts_first_layer_log_attention_by_itself(
         layer, mask, _ = first_attention(module, batch, monkeypatch)
         rows, heads, size = layer.value.shape
         layer = replace(layer, value=torch.eye(rows, size)[:, None].repeat(1, heads, 1).to(layer.value))
-        biased, plain = kernel(layer, mask, 0.0), kernel(layer, mask.masked_fill(mask.isfinite(), 0), 0.0)
+        biased = kernel(layer, mask, 0.0)
+        plain = kernel(replace(layer, bias=None), mask.masked_fill(mask.isfinite(), 0), 0.0)
     assert layer.query.dtype == dtype
     bias = module.mask(batch)[0, 0, 0, :size]
     rest = (biased.float().log() - plain.float().log())[: batch.lengths[0]] - bias
@@ -274,3 +291,42 @@ def test_gradients_in_bf16_are_as_close_to_fp32_as_the_stock_models(build, tiny,
     ours = torch.cat([weight.grad.flatten().cpu() for weight in module.backbone.parameters()])
     exact, theirs = gradients
     assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize(
+    ("family", "task"), [("bert", "span"), ("modernbert", "span"), ("gpt2", "span"), ("llama", "choice")]
+)
+def test_flash_attention_equals_the_padded_kernel_in_fp32(build, sample, monkeypatch, family, task, dtype):
+    module, dataset = build(sample[task], "mask=standard_trt", "mask.scale=3", family=family, layers=3)
+    module.cuda().compute_dtype = dtype
+    layer, _, _ = first_attention(module, everything(dataset).to(module.device), monkeypatch)
+    layer = replace(layer, reach=layer.reach._replace(window=9 if family == "modernbert" else None))
+    assert flash.serves(layer)
+    results = []
+    for own in dtype, torch.float32:
+        parts = {
+            name: getattr(layer, name).detach().to(own).requires_grad_() for name in ("query", "key", "value")
+        }
+        parts["bias"] = layer.bias.detach().requires_grad_()
+        mask = key_masks(layer.batch, parts["bias"][None], own)[0]
+        output = module.backbone.kernels.attend(replace(layer, **parts), mask, 0.0).float()
+        results.append([output, *torch.autograd.grad(output.square().sum(), list(parts.values()))])
+    for ours, exact in zip(*results, strict=True):
+        assert (ours - exact).norm() < 4 * torch.finfo(dtype).eps * exact.norm()
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_flash_attention_keeps_the_dropout_rate(build, sample, monkeypatch):
+    module, dataset = build(sample["span"][:1])
+    layer, _, dropout = first_attention(
+        module.cuda().train(), everything(dataset).to(module.device), monkeypatch
+    )
+    ones = torch.ones(len(layer.key), 64, 8, device="cuda", dtype=torch.float16)
+    torch.manual_seed(0)
+    output = flash.attend(replace(layer, query=ones, key=ones, value=ones), dropout).float()
+    assert output.mean().item() == pytest.approx(1, abs=0.004)  # It draws one byte for each weight.
+    assert output.var().item() == pytest.approx(0.1 / 0.9 / len(ones), rel=0.1)

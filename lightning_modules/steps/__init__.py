@@ -1,0 +1,1 @@
+"""Ways to carry out a training step faster. None changes what it computes."""

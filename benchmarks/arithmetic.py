@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import torch
+import transformers
 
 from benchmarks.passes import seconds
 from datamodules.batching.batch import Batch
@@ -21,16 +22,24 @@ def peak_rate() -> float:
         return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(200))
 
 
-def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], cls_only: bool = False) -> float:
-    """In the layers' products, without padding. A training step has three times as many."""
+def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], readout_only: bool = False) -> float:
+    """In the layers' products, without padding or shared tokens. A training step has three times as many."""
+    with torch.device("meta"):
+        layers = pretrained.model_type.layers(transformers.AutoModel.from_config(pretrained.architecture))
+    weights = sum(weight.numel() for weight in layers[0].parameters() if weight.ndim == 2)
     model = pretrained.architecture
-    width, inner = model.hidden_size, getattr(model, "intermediate_size", None) or model.hidden_dim
-
-    def layer(queries: int, keys: int) -> int:
-        return 4 * width * (width * (queries + keys) + inner * queries + queries * keys)
-
-    return sum(
-        (model.num_hidden_layers - 1) * layer(length, length) + layer(1 if cls_only else length, length)
-        for batch in batches
-        for length in batch.lengths
+    width = model.hidden_size
+    key_width = (
+        width * getattr(model, "num_key_value_heads", model.num_attention_heads) // model.num_attention_heads
     )
+
+    total = 0
+    for batch in batches:
+        borrowed = batch.sharing.borrowed if batch.sharing else [0] * len(batch.lengths)
+        for length, skipped in zip(batch.lengths, borrowed, strict=True):
+            own = length - skipped
+            pairs = own * (length + skipped) // 2 if pretrained.causal else length**2
+            layer = 2 * weights * own + 4 * width * pairs
+            last = 4 * width * key_width * own + 2 * weights if readout_only else layer
+            total += (len(layers) - 1) * layer + last
+    return total

@@ -7,33 +7,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
+from typing import Any
+from unittest.mock import patch
 
 import torch
 
+from callbacks.snapshots import AttentionSnapshots
 from datamodules.batching.batch import Batch
-from datamodules.batching.loaders import EvaluationRounds, TrainingSteps, Worker
+from datamodules.batching.loaders import TrainingSteps, Worker
 from experiments.compose import compose
 from experiments.runs.datasets import Datasets, prepare
 from experiments.runs.plan import Plan
-from lightning_modules import hardware
+from experiments.training import train
 from lightning_modules.pretrained import Pretrained
-from lightning_modules.signals.probing import describe_probe, probed_rows, word_attention
-from lightning_modules.tasks.base import TaskModule
-
-PROBED = 8
-"""Questions that are timed; the cost of a whole probe set is scaled from them."""
-
-
-class SnapshotCost(NamedTuple):
-    attention: float
-    forward: float
-    all_snapshots: float
-    all_steps: float
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -48,8 +35,8 @@ class Workload:
     """A run's data."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        self.config = compose(arguments)
-        self.plan = Plan.of(self.config)
+        self.plan = Plan.of(compose(arguments))
+        self.config = self.plan.config
         self.pretrained = Pretrained(self.plan.model)
         self.datasets: Datasets = prepare(self.plan, self.pretrained.input_format(self.config))
 
@@ -59,52 +46,17 @@ class Workload:
         return [batch for (batch,) in steps]
 
 
-class Parts(Workload):
-    """With the module, but without a trainer."""
+def snapshot_seconds(arguments: Sequence[str], scratch: Path) -> tuple[float, float]:
+    """How long a run's snapshots take, and the whole run."""
+    spent, take = [], AttentionSnapshots.take
 
-    def __init__(self, arguments: Sequence[str]) -> None:
-        hardware.tune_cpu_memory()
-        super().__init__(arguments)
-        self.module: TaskModule = self.pretrained.module(self.config).to(hardware.choose_device())
-        self.module.compute_dtype = hardware.compute_dtype(self.module.device)
-        budgets = hardware.token_budgets(self.module.backbone, self.module.device, self.module.compute_dtype)
-        self.training, self.evaluation = map(Worker, budgets)
-        self.optimizer = torch.optim.AdamW(self.module.parameters(), self.config.lr, fused=True)
+    def timed(*given: Any) -> None:
+        seconds(lambda: None)  # A GPU first finishes its step.
+        spent.append(seconds(lambda: take(*given)))
 
-    def step(self, number: int, batch_size: int) -> float:
-        def work() -> None:
-            for piece in TrainingSteps(self.datasets.stages, batch_size, 0, self.training).at(number):
-                piece = piece.to(self.module.device)
-                self.module.loss(self.module(piece), piece).sum().backward()
-            self.module.on_before_optimizer_step(self.optimizer)
-            self.optimizer.step()
-            self.optimizer.zero_grad()
-
-        return seconds(work)
-
-
-def snapshot_cost(arguments: Sequence[str]) -> SnapshotCost:
-    parts = Parts([*arguments, "data.limit=2000"])
-    module, config, whole = parts.module, parts.config, parts.datasets.probe
-    assert whole is not None
-    some = replace(whole, chosen=whole.chosen[:: len(whole) // PROBED])
-    probe, rows = describe_probe(some, biased=False), probed_rows(some)
-    passes = {
-        "attention": lambda: word_attention(module, some, probe, parts.evaluation),
-        "forward": lambda: module.infer(chain.from_iterable(EvaluationRounds(some, parts.evaluation, rows))),
-    }
-    attention, forward = map(
-        min, zip(*([seconds(work) for work in passes.values()] for _ in range(3)), strict=True)
-    )
-    score = seconds(lambda: module.infer(chain.from_iterable(EvaluationRounds(some, parts.evaluation))))
-    # A CPU splits a batch into pieces of about two questions anyway. The first step only warms up.
-    step = [parts.step(number, 2) for number in range(3)][1:]
-    return SnapshotCost(
-        attention,
-        forward,
-        (attention + score) * len(whole) / len(some) * config.snapshots.count,
-        fmean(step) * config.batch_size / 2 * parts.datasets.steps,
-    )
+    with patch.object(AttentionSnapshots, "take", timed):
+        whole = seconds(lambda: train(compose([*arguments, f"runs_dir={scratch}"])))
+    return sum(spent), whole
 
 
 def seconds_to_first_step(arguments: Sequence[str]) -> float:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from statistics import fmean
 from typing import NamedTuple
@@ -17,9 +18,9 @@ from torch._dynamo.utils import counters
 
 from benchmarks.processes import ROOT
 
-STEPS_IN_A_TURN = 10 if torch.cuda.is_available() else 1
+STEPS_IN_A_TURN = 20 if torch.cuda.is_available() else 1
 """On a GPU, enough for the host to run ahead of the device."""
-WARM_UP_TURNS = 4
+WARM_UP_TURNS = 2 if torch.cuda.is_available() else 4
 MARK = "\0turn "
 
 
@@ -43,7 +44,7 @@ class Runner:
             peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             if torch.cuda.is_available():
                 torch.cuda.synchronize()
-                peak = torch.cuda.max_memory_allocated()
+                peak = torch.cuda.max_memory_allocated()  # Recording a graph counts too.
             earlier, self.graphs = self.graphs, counters["stats"]["unique_graphs"]
             pace = Pace(
                 (time.perf_counter() - self.started) / STEPS_IN_A_TURN, peak / 1e9, self.graphs > earlier
@@ -55,7 +56,7 @@ class Runner:
         self.steps += 1
 
 
-class _Entrant:
+class Entrant:
     def __init__(self, arguments: Sequence[str], stack: ExitStack) -> None:
         self.errors = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         pipe = subprocess.PIPE
@@ -72,6 +73,11 @@ class _Entrant:
         self.errors.seek(0)
         raise SystemExit(f"{self.process.args} ended early:\n{self.errors.read()[-2000:]}")
 
+    def warm_up(self) -> None:
+        self.wait()
+        for _ in range(WARM_UP_TURNS):
+            self.take_turn()
+
     def take_turn(self) -> Pace:
         print(file=self.process.stdin, flush=True)
         return self.wait()
@@ -81,18 +87,20 @@ def steps_needed(turns: int) -> int:
     return (WARM_UP_TURNS + turns + 1) * STEPS_IN_A_TURN
 
 
-def race(first: Sequence[str], second: Sequence[str], turns: int, every: int = 1) -> list[Pace]:
-    """The pace of two Python commands. A second whose steps are all alike may take only `every`th turn."""
+def race(commands: Sequence[Sequence[str]], turns: int) -> list[Pace]:
+    """The pace of some Python commands. They start and warm up side by side, and are then timed alone."""
     with ExitStack() as stack:
-        entrants = [_Entrant(arguments, stack) for arguments in (first, second)]
-        for entrant in entrants:
-            entrant.wait()
-        paces: list[list[Pace]] = [[], []]
-        for turn in range(-WARM_UP_TURNS, turns):
-            both = turn % every == 0 or turn == -1
-            order = (turn % 2, 1 - turn % 2) if both else (0,)
-            taken = {index: entrants[index].take_turn() for index in order}
-            if turn >= 0 and not any(pace.compiled for pace in taken.values()):
-                for index, pace in taken.items():
-                    paces[index].append(pace)
-    return [Pace(fmean(pace.seconds for pace in own), own[-1].gigabytes) for own in paces]
+        entrants = [Entrant(arguments, stack) for arguments in commands]
+        with ThreadPoolExecutor(len(entrants)) as pool:
+            list(pool.map(Entrant.warm_up, entrants))
+        return time_in_turn(entrants, turns)
+
+
+def time_in_turn(entrants: list[Entrant], turns: int) -> list[Pace]:
+    rounds = []
+    for turn in range(turns):
+        taken = {entrant: entrant.take_turn() for entrant in entrants[:: -1 if turn % 2 else 1]}
+        if not any(pace.compiled for pace in taken.values()):
+            rounds.append(taken)
+    means = [fmean(taken[entrant].seconds for taken in rounds) for entrant in entrants]
+    return [Pace(mean, rounds[-1][entrant].gigabytes) for mean, entrant in zip(means, entrants, strict=True)]

@@ -47,17 +47,17 @@ class AttentionSnapshots(L.Callback):
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
         if trainer.global_step == 0:
-            self._take(trainer, module)
+            self.take(trainer, module)
 
     def on_train_batch_end(self, trainer: L.Trainer, module: Any, *unused: Any) -> None:
         if trainer.global_step in self.steps:
-            self._take(trainer, module)
+            self.take(trainer, module)
 
     def on_validation_start(self, trainer: L.Trainer, module: Any) -> None:
         if self.steps == [0]:  # There is no training.
-            self._take(trainer, module)
+            self.take(trainer, module)
 
-    def _take(self, trainer: L.Trainer, module: TaskModule) -> None:
+    def take(self, trainer: L.Trainer, module: TaskModule) -> None:
         step, worker = trainer.global_step, evaluation_worker(trainer)
         one_pass = len(self.scored) and (self.probe.biased or module.mask.hook is None)
         answers: Outputs | None = {} if one_pass else None

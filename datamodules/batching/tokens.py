@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from datamodules.corpora.passages import Passage
 
-CHUNK = 2000  # texts at a time: the library's encodings take over 100 bytes a token
+CHUNK = 4000  # texts at a time: the library's encodings take over 100 bytes a token
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Tokenizer:
                 [" " * (piece in special) + piece, score] for piece, score in vocabulary
             ]
         self._backend = tokenizers.Tokenizer.from_str(json.dumps(state))
+        # For BERT's kind, a space always parts two tokens and never changes one.
+        self._spaces_part = (state["pre_tokenizer"] or {}).get("type") == "BertPreTokenizer" and not any(
+            " " in token["content"] for token in state["added_tokens"]
+        )
         self.causal = start is not None
         if start is None:
             self.single, self.pair = self._template(None), self._template("a")
@@ -80,13 +84,34 @@ class Tokenizer:
     def _chunk(self, texts: Sequence[Passage], keep_spans: bool) -> tuple[NDArray, ...]:
         # Blank text has no word to own a token.
         strings = [text.text if text.text.strip() else "" for text in texts]
+        ids, offsets, counts = (self._encode_by_stretch if self._spaces_part else self._encode)(strings)
+        words, spans = align(offsets, counts, texts)
+        return ids, words, spans if keep_spans else spans[:0].copy(), counts
+
+    def _encode(self, strings: list[str]) -> tuple[NDArray, NDArray, NDArray]:
+        """The ids and the [tokens, 2] offsets of all strings end to end, and how many tokens each has."""
         self._backend.encode_special_tokens = True  # As plain text. Set here, since a copy would lose it.
         encodings = self._backend.encode_batch(strings, add_special_tokens=False)
         counts = np.array([len(encoding) for encoding in encodings])
         ids = np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int32)
         offsets = chain.from_iterable(chain.from_iterable(encoding.offsets for encoding in encodings))
-        words, spans = align(np.fromiter(offsets, np.int64).reshape(-1, 2), counts, texts)
-        return ids, words, spans if keep_spans else spans[:0].copy(), counts
+        return ids, np.fromiter(offsets, np.int64).reshape(-1, 2), counts
+
+    def _encode_by_stretch(self, strings: list[str]) -> tuple[NDArray, NDArray, NDArray]:
+        """The same, several times faster: each distinct stretch between spaces is encoded only once."""
+        stretches = " ".join(strings).split(" ")
+        distinct = {stretch: code for code, stretch in enumerate(dict.fromkeys(stretches))}
+        codes = np.fromiter(map(distinct.__getitem__, stretches), np.int64, len(stretches))
+        ids, offsets, sizes = self._encode(list(distinct))
+
+        per_string = np.array([string.count(" ") + 1 for string in strings])
+        firsts = _starts(per_string)
+        places = _starts(np.array([len(stretch) + 1 for stretch in distinct])[codes])
+        places -= np.repeat(places[firsts], per_string)  # Of each stretch in its own string.
+        counts = sizes[codes]
+        tokens = np.repeat(_starts(sizes)[codes] - _starts(counts), counts) + np.arange(counts.sum())
+        offsets = offsets.take(tokens, axis=0) + np.repeat(places, counts)[:, None]
+        return ids[tokens], offsets, np.add.reduceat(counts, firsts)
 
     def _template(self, second: str | None) -> Template:
         encoding = self._backend.encode("a", second)
@@ -114,7 +139,7 @@ def align(
     """
     spans = [text.spans for text in texts]
     word_counts = np.array([len(words) for words in spans])
-    first_words = np.cumsum(word_counts) - word_counts
+    first_words = _starts(word_counts)
     shifts = np.cumsum([0, *(len(text.text) + 1 for text in texts[:-1])])
     all_words = np.concatenate(spans)
     owners = np.repeat(np.arange(len(texts)), counts)
@@ -122,5 +147,10 @@ def align(
     last_characters = np.maximum(offsets[:, 1] - 1, offsets[:, 0]) + shifts[owners]
     words = np.searchsorted(all_words[:, 1] + np.repeat(shifts, word_counts), last_characters, side="right")
     words = np.minimum(words, (first_words + word_counts - 1)[owners])
-    trimmed = np.clip(offsets, all_words[words, :1], all_words[words, 1:])
+    own = all_words.take(words, axis=0)
+    trimmed = np.stack([np.clip(edge, own[:, 0], own[:, 1]) for edge in offsets.T], axis=1)
     return (words - first_words[owners]).astype(np.int32), trimmed.astype(np.int32)
+
+
+def _starts(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.cumsum(counts) - counts

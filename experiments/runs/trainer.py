@@ -45,6 +45,8 @@ def new_trainer(
     except (ValueError, TypeError, RuntimeError, MisconfigurationException) as error:
         raise InputError(f"The trainer's devices or strategy cannot be used: {error}") from error
     _check_tasks(trainer)
+    # Under DDP this would wait for the GPU in every step. `Checkpoints` agrees on signals less often.
+    trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None  # type: ignore[method-assign]
     return trainer
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from configs.errors import InputError
-from datamodules.batching.tokens import Tokenizer
+from datamodules.batching.tokens import Tokenizer, align
 from datamodules.corpora.passages import Passage, word_spans
 from datamodules.corpora.qa import fill_option
 from datamodules.corpora.questions import Answer, Question
@@ -59,6 +59,18 @@ def test_every_word_keeps_its_own_tokens(tokenizers, parts):
         )
     assert (passage.spans[words, :1] <= spans).all()
     assert (spans <= passage.spans[words, 1:]).all()
+
+
+@given(st.lists(st.text(st.sampled_from("ab  ,\n\x1c\u0301é日🙂"), max_size=12), min_size=1, max_size=4))
+def test_many_texts_get_the_words_that_the_tokenizers_own_offsets_give(tokenizers, texts):
+    stock, ours = tokenizers
+    passages = [Passage("", text) for text in texts if text.strip()] + [Passage("", "a ab a")]
+    encodings = [stock.backend_tokenizer.encode(each.text, add_special_tokens=False) for each in passages]
+    offsets = np.array([pair for encoding in encodings for pair in encoding.offsets])
+    words, spans = align(offsets, np.array([len(encoding) for encoding in encodings]), passages)
+    tokens = ours(passages, spans=True)
+    assert tokens.ids.tolist() == [id for encoding in encodings for id in encoding.ids]
+    assert (tokens.words.tolist(), tokens.spans.tolist()) == (words.tolist(), spans.tolist())
 
 
 def test_special_tokens_in_a_passage_stay_text(tokenizers):

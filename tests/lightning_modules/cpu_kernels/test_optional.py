@@ -6,6 +6,7 @@ import sys
 from operator import attrgetter
 from pathlib import Path
 
+import lightning as L
 import pandas as pd
 import pytest
 import torch
@@ -52,3 +53,7 @@ def test_pytorch_still_has(name):
     if "mkldnn" in name and not torch.backends.mkldnn.is_available():
         pytest.skip("this PyTorch has no oneDNN")
     assert callable(attrgetter(name.removeprefix("torch."))(torch))
+
+
+def test_lightning_still_has_the_broadcast_that_the_trainer_turns_off():
+    assert callable(L.Trainer(accelerator="cpu", logger=False).fit_loop.epoch_loop._broadcast_sigterm_tensor)

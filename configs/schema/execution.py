@@ -35,9 +35,9 @@ class TrainerConfig:
     accumulate_grad_batches: int | None = None
     """Into how many parts each process splits its share of a batch. By default, as few as fit in memory."""
     cuda_graphs: bool | None = None
-    """Record the step once and replay it. By default on one GPU, where that can be done and pays."""
+    """Record the step on one GPU once, and replay it. Off by default, as its speed is unmeasured."""
     compile: bool | None = None
-    """Pass the step through `torch.compile`. By default on a GPU, in a run long enough to repay it."""
+    """Pass the step through `torch.compile`. Off by default, as its speed is unmeasured."""
     val_check_interval: int | None = None
     """Also validate every N optimizer steps."""
     log_every_n_steps: int = 10

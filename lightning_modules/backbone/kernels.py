@@ -16,6 +16,9 @@ KEY_MULTIPLE = 16
 class Kernels:
     """A subclass may do the same work faster on some hardware."""
 
+    use_flash = False
+    """Whether a GPU that has flash attention takes it. Its speed is unmeasured."""
+
     def spare_rows(self, tokens: Tensor) -> int:
         """How many rows of zeros should follow a batch's [tokens, ...] through the layers."""
         return 0
@@ -26,7 +29,9 @@ class Kernels:
 
     def attend(self, layer: LayerAttention, mask: Tensor, dropout: float) -> Tensor:
         """The attention's output, shaped like its queries. `mask` is [inputs, heads or 1, 1, width]."""
-        return flash.attend(layer, dropout) if flash.serves(layer) else attend_padded(layer, mask, dropout)
+        if self.use_flash and flash.serves(layer):
+            return flash.attend(layer, dropout)
+        return attend_padded(layer, mask, dropout)
 
 
 def attend_padded(layer: LayerAttention, mask: Tensor, dropout: float) -> Tensor:

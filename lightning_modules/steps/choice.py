@@ -6,20 +6,12 @@ from configs.errors import InputError
 from configs.schema.train import TrainConfig
 from datamodules.batching.loaders import TrainingSteps
 
-STEPS_TO_REPAY_GRAPHS = 50
-TOKENS_TO_REPAY_COMPILING = 200_000_000
-
 
 def wants_graphs(config: TrainConfig, steps: TrainingSteps, device: torch.device, dtype: torch.dtype) -> bool:
-    asked = config.trainer.cuda_graphs
-    if asked is None:
-        # A user's hook may count its calls or draw from NumPy, and a replay would silently skip that.
-        worthwhile = len(steps) >= STEPS_TO_REPAY_GRAPHS and not config.mask._target_
-        return worthwhile and _obstacle(config, steps, device, dtype) is None
-    obstacle = _obstacle(config, steps, device, dtype) if asked else None
+    obstacle = _obstacle(config, steps, device, dtype) if config.trainer.cuda_graphs else None
     if obstacle:
         raise InputError(f"trainer.cuda_graphs=true, but {obstacle}. Leave the key out.")
-    return asked
+    return bool(config.trainer.cuda_graphs)
 
 
 def wants_compiler(config: TrainConfig, steps: TrainingSteps, device: torch.device) -> bool:

@@ -94,6 +94,7 @@ class TaskModule(L.LightningModule):
 
     def on_train_start(self) -> None:
         steps = cast(TrainingSteps, self.trainer.train_dataloader)
+        self.backbone.kernels.use_flash = bool(self.config.trainer.cuda_graphs or self.config.trainer.compile)
         if wants_compiler(self.config, steps, self.device):
             self._compiled = compiled(self.losses)
         if wants_graphs(self.config, steps, self.device, self.compute_dtype):

@@ -305,6 +305,7 @@ def test_flash_attention_equals_the_padded_kernel_in_fp32(build, sample, monkeyp
     layer, _, _ = first_attention(module, everything(dataset).to(module.device), monkeypatch)
     layer = replace(layer, reach=layer.reach._replace(window=9 if family == "modernbert" else None))
     assert flash.serves(layer)
+    module.backbone.kernels.use_flash = True
     results = []
     for own in dtype, torch.float32:
         parts = {

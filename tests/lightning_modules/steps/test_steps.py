@@ -93,6 +93,7 @@ def test_a_step_on_fake_tensors_never_reads_a_value_back(
         for weight in module.parameters():
             weight.grad = torch.empty_like(weight)
 
+    module.backbone.kernels.use_flash = True
     monkeypatch.setattr(flash, "serves", lambda layer: not layer.readout_only)
     if device.type == "cuda":
         monkeypatch.setattr(torch.Tensor, "backward", make_up_gradients)

@@ -1,6 +1,7 @@
 """How long a piece of work would take if it were nothing but matrix products at the device's best rate."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import torch
 import transformers
@@ -12,6 +13,7 @@ from lightning_modules.hardware import choose_device, compute_dtype
 from lightning_modules.pretrained import Pretrained
 
 
+@cache
 def peak_rate() -> float:
     """Operations a second in one large product, at the best of many tries."""
     device = choose_device()
@@ -19,7 +21,7 @@ def peak_rate() -> float:
     layer = Linear(torch.nn.Linear(inputs, outputs, device=device, dtype=compute_dtype(device)))
     rows = torch.randn(8192, inputs).to(layer.weight)
     with torch.no_grad(), reusing_weights():
-        return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(200))
+        return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(100))
 
 
 def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], readout_only: bool = False) -> float:

@@ -10,6 +10,7 @@ import gzip
 import json
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,7 @@ def _repeat_passages(source: Path, target: Path, times: int) -> int:
             with gzip.open(source) as file:
                 header = file.readline()
                 copies.write(b"" if copy else header)
-                while lines := file.readlines(1 << 20):
+                for lines in iter(partial(file.readlines, 1 << 20), []):
                     copies.write(b"".join(line.replace(b",", b",%d-" % copy, 1) for line in lines))
                     rows += len(lines)
     return rows

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import pandas as pd
 import torch
 
+from benchmarks.profiles import describe, new_profiler
 from callbacks.snapshots import AttentionSnapshots
 from datamodules.batching.batch import Batch
 from datamodules.batching.loaders import TrainingSteps, Worker
@@ -20,6 +22,7 @@ from experiments.compose import compose
 from experiments.runs.datasets import Datasets, prepare
 from experiments.runs.plan import Plan
 from experiments.training import train
+from lightning_modules.hardware import choose_device, compute_dtype
 from lightning_modules.pretrained import Pretrained
 
 
@@ -46,8 +49,8 @@ class Workload:
         return [batch for (batch,) in steps]
 
 
-def snapshot_seconds(arguments: Sequence[str], scratch: Path) -> tuple[float, float]:
-    """How long a run's snapshots take, and the whole run."""
+def snapshot_seconds(arguments: Sequence[str], folder: Path) -> tuple[list[float], float, float]:
+    """How long each of a run's snapshots takes, one of its last steps, and the whole run."""
     spent, take = [], AttentionSnapshots.take
 
     def timed(*given: Any) -> None:
@@ -55,8 +58,18 @@ def snapshot_seconds(arguments: Sequence[str], scratch: Path) -> tuple[float, fl
         spent.append(seconds(lambda: take(*given)))
 
     with patch.object(AttentionSnapshots, "take", timed):
-        whole = seconds(lambda: train(compose([*arguments, f"runs_dir={scratch}"])))
-    return sum(spent), whole
+        whole = seconds(lambda: train(compose([*arguments, f"run_dir={folder}"])))
+    steps = pd.read_csv(folder / "history.csv")["throughput/seconds_per_step"]
+    return spent, steps.iloc[-1], whole
+
+
+def profile_of_answering(work: Workload, batches: Sequence[Batch]) -> str:
+    device = choose_device()
+    module = work.pretrained.module(work.config).to(device)
+    module.compute_dtype = compute_dtype(device)
+    with new_profiler() as profiler:
+        module.infer(batches)
+    return describe(profiler)
 
 
 def seconds_to_first_step(arguments: Sequence[str]) -> float:
@@ -78,7 +91,8 @@ def _seconds_until(word: str, *arguments: str) -> float:
         [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as process:
         while word.encode() not in seen:
-            if not (more := process.stdout.read1()):  # type: ignore[union-attr]
+            more = process.stdout.read1()  # type: ignore[union-attr]
+            if not more:
                 raise SystemExit(seen.decode()[-2000:])
             seen += more
         elapsed = time.perf_counter() - started

@@ -17,11 +17,12 @@ import torch
 from torch._dynamo.utils import counters
 
 from benchmarks.processes import ROOT
+from benchmarks.profiles import describe, new_profiler
 
 STEPS_IN_A_TURN = 20 if torch.cuda.is_available() else 1
 """On a GPU, enough for the host to run ahead of the device."""
-WARM_UP_TURNS = 2 if torch.cuda.is_available() else 4
-MARK = "\0turn "
+WARM_UP_TURNS = 2 if torch.cuda.is_available() else 3
+MARK, PROFILE = "\0turn ", "profile"
 
 
 class Pace(NamedTuple):
@@ -31,6 +32,7 @@ class Pace(NamedTuple):
     """At the peak: on the GPU if there is one."""
     compiled: bool = False
     """Whether the turn waited for torch.compile, which a new shape can set off at any step."""
+    profile: str = ""
 
 
 class Runner:
@@ -38,22 +40,31 @@ class Runner:
 
     def __init__(self) -> None:
         self.steps, self.graphs, self.started = 0, 0, time.perf_counter()
+        self.profiler: torch.profiler.profile | None = None
 
     def __call__(self, *unused: object, **also_unused: object) -> None:
         if self.steps % STEPS_IN_A_TURN == 0:
-            peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            if torch.cuda.is_available():
-                torch.cuda.synchronize()
-                peak = torch.cuda.max_memory_allocated()  # Recording a graph counts too.
-            earlier, self.graphs = self.graphs, counters["stats"]["unique_graphs"]
-            pace = Pace(
-                (time.perf_counter() - self.started) / STEPS_IN_A_TURN, peak / 1e9, self.graphs > earlier
-            )
-            os.write(1, f"\n{MARK}{json.dumps(pace)}\n".encode())
-            if not sys.stdin.readline():
+            os.write(1, f"\n{MARK}{json.dumps(self.finish_turn())}\n".encode())
+            order = sys.stdin.readline()
+            if not order:
                 os._exit(0)
+            if order.strip() == PROFILE:
+                self.profiler = new_profiler()
+                self.profiler.start()
             self.started = time.perf_counter()
         self.steps += 1
+
+    def finish_turn(self) -> Pace:
+        peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+            peak = torch.cuda.max_memory_allocated()  # Recording a graph counts too.
+        seconds = (time.perf_counter() - self.started) / STEPS_IN_A_TURN
+        earlier, self.graphs = self.graphs, counters["stats"]["unique_graphs"]
+        if self.profiler is None:
+            return Pace(seconds, peak / 1e9, self.graphs > earlier)
+        self.profiler.stop()
+        return Pace(seconds, peak / 1e9, profile=describe(self.profiler))
 
 
 class Entrant:
@@ -78,22 +89,26 @@ class Entrant:
         for _ in range(WARM_UP_TURNS):
             self.take_turn()
 
-    def take_turn(self) -> Pace:
-        print(file=self.process.stdin, flush=True)
+    def take_turn(self, order: str = "") -> Pace:
+        print(order, file=self.process.stdin, flush=True)
         return self.wait()
 
 
 def steps_needed(turns: int) -> int:
-    return (WARM_UP_TURNS + turns + 1) * STEPS_IN_A_TURN
+    return (WARM_UP_TURNS + turns + 2) * STEPS_IN_A_TURN
 
 
 def race(commands: Sequence[Sequence[str]], turns: int) -> list[Pace]:
-    """The pace of some Python commands. They start and warm up side by side, and are then timed alone."""
+    """The pace of some Python commands, and the first one's profile.
+
+    They start and warm up side by side, and are then timed alone.
+    """
     with ExitStack() as stack:
         entrants = [Entrant(arguments, stack) for arguments in commands]
         with ThreadPoolExecutor(len(entrants)) as pool:
             list(pool.map(Entrant.warm_up, entrants))
-        return time_in_turn(entrants, turns)
+        first, *others = time_in_turn(entrants, turns)
+        return [first._replace(profile=entrants[0].take_turn(PROFILE).profile), *others]
 
 
 def time_in_turn(entrants: list[Entrant], turns: int) -> list[Pace]:

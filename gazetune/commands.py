@@ -12,10 +12,9 @@ from experiments.terminal.options import parse
 from gazetune.arguments import arguments
 
 if TYPE_CHECKING:
-    from experiments.commands.likelihood import LikelihoodReport
-
     from analysis.comparison.reporting.report import ComparisonReport
     from experiments.commands.inspect import Inspection
+    from experiments.commands.likelihood import LikelihoodReport
     from experiments.commands.regress import RegressionReport
 
 

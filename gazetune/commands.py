@@ -65,8 +65,8 @@ def answer(**keys: Any) -> pd.DataFrame:
     Returns:
         A row for each question: `id`, `question`, `answer`, and the answer's `probability` from 0 to 1.
 
-    >>> gazetune.answer(run="runs/first", passage="Noon", question="When does it leave?")["answer"].item()
-    'Noon'
+    >>> gazetune.answer(run="runs/first", passage="noon", question="When does it leave?")["answer"].item()
+    'noon'
     """
     return _call("answer", keys)
 

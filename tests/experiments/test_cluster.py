@@ -74,7 +74,8 @@ def slurm(tmp_path_factory):
         ports = first.getsockname()[1], second.getsockname()[1]
     (home / "key").write_bytes(os.urandom(128))
     (home / "key").chmod(0o600)
-    (home / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
+    (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Which is then never used.
+    (home / "spool").mkdir()
     (home / "slurm.conf").write_text(f"""
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -103,7 +104,7 @@ PartitionName=all Nodes={host} Default=YES
         daemons += [
             subprocess.Popen([name, "-D"], env=os.environ | variables) for name in ("slurmctld", "slurmd")
         ]
-        wait_for(lambda: "idle" in ask(variables, "sinfo"), 60)
+        wait_for(lambda: "idle" in ask(variables, "sinfo"), 30)
         yield variables
     finally:
         ask(variables, "scancel", "--me")

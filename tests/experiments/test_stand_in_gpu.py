@@ -106,10 +106,10 @@ def test_training_validation_snapshots_and_answers(gpu, train, recipe):
         in_training = gpu.products
         scores = gazetune.evaluate(runs=run, questions=SAMPLE / "validation.json")
         options = ["Noon", "Dawn"] if "choice" in recipe else []
-        answers = gazetune.answer(run=run, passage="Noon", question="When?", options=options)
+        answers = gazetune.answer(run=run, passage="noon", question="When?", options=options)
     assert 0 < in_training < gpu.products
     assert json.loads((run / "metrics.json").read_text())["questions"] == 13
-    assert (len(scores), answers["answer"].item() in ("Noon", "A", "B")) == (1, True)
+    assert (len(scores), answers["answer"].item() in ("noon", "A", "B")) == (1, True)
 
 
 def test_predictors_and_regress(gpu, train, tiny, tmp_path):

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import transformers
 
+from datamodules.corpora.qa.sources import SAMPLE
 from experiments.cli import schema_of
 from experiments.compose import compose
 from experiments.sweeps.grid import expand
@@ -113,13 +114,15 @@ def test_reproducing_the_mask_paper(follow, small, real_data, tmp_path):
 
 
 def test_reproducing_zou_and_ding(follow, small, tiny, real_data, tmp_path):
-    for name in ("interest_areas.csv", "onestop_qa.json"):
-        (tmp_path / name).symlink_to(real_data / "onestop" / name)
+    """With the two articles that the report covers, and the sample in place of RACE."""
+    Path("interest_areas.csv").symlink_to(real_data / "onestop/interest_areas.csv")
+    articles = json.loads((real_data / "onestop/onestop_qa.json").read_bytes())["data"]
+    read = [article for article in articles if article["article_id"] in ("2_1", "2_2")]
+    Path("onestop_qa.json").write_text(json.dumps({"data": read}))
     inspect, train, regress = commands("docs/how-to/reproduce-zou-and-ding.md")
     follow(*inspect)
-    follow(
-        *train, *small, f"model.name={tiny('albert')}", f"data.path={real_data / 'race'}", "snapshots.count=2"
-    )
+    files = f"data.train={SAMPLE / 'train.json'}", f"data.val={SAMPLE / 'validation.json'}"
+    follow(*train, *small, f"model.name={tiny('albert')}", *files, "snapshots.count=2")
     follow(*regress, *SMALL_REGRESSION)
     report = tmp_path / "runs/albert/regression"
     assert set(pd.read_csv(report / "regression.csv").query("features == 'attention'")["step"]) == {0, 3}

@@ -19,7 +19,7 @@ from datamodules.corpora.eye_tracking import (
     read_corpus,
     write_word_table,
 )
-from datamodules.corpora.eye_tracking.word_table import ITEM, present, was_fixated
+from datamodules.corpora.eye_tracking.word_table import present, was_fixated
 from datamodules.corpora.qa import read_questions
 from datamodules.files.outputs import check_output, writing
 from datamodules.files.tables import check_table_name
@@ -65,11 +65,8 @@ def run(config: InspectConfig) -> Inspection:
     print_table(("", ""), _facts(corpus, config))
     means = found.means.replace({"condition": {"": "all"}}).itertuples(index=False)
     print_table(("Condition", "Passages", "Words", *corpus.measures), means, "Means over words")
-    account = corpus.account.table()
-    if len(account) > 2:
-        rows = [(step, *map("{:,}".format, counts)) for step, *counts in account.itertuples(index=False)]
-        print_table(("", "Rows", "Trials", "Readers"), rows, "From the file to the means")
-    _print_repairs(corpus.repairs)
+    _print_account(corpus.account.table())
+    _print_repairs(corpus.other_repairs)
     for condition, joined in found.joins.items():
         _print_join(joined, condition)
     if config.out:
@@ -117,9 +114,22 @@ def _skip_rate(measures: pd.DataFrame, config: InspectConfig) -> str:
 
 def _opening(table: pd.DataFrame) -> str:
     """The first words of the first passage."""
-    in_first = (table[ITEM] == table[ITEM].iloc[0]).all(axis=1)
+    first = table.iloc[0]
+    in_first = (table["condition"] == first["condition"]) & (table["passage"] == first["passage"])
     words = table[in_first].drop_duplicates("word_index").sort_values("word_index")["word"]
     return " ".join(words.head(OPENING_WORDS))
+
+
+def _print_account(account: pd.DataFrame) -> None:
+    read, *changes, kept = account.itertuples(index=False)
+    if changes:
+        rows = [_cells(read, "{:,}"), *(_cells(change, "{:+,}") for change in changes), _cells(kept, "{:,}")]
+        print_table(("", "Rows", "Trials", "Readers"), rows, "From the file to the means")
+
+
+def _cells(row: tuple, form: str) -> list[str]:
+    step, *counts = row
+    return [step, *(form.format(count) if count else "0" for count in counts)]
 
 
 def _print_join(joined: Joined, condition: str) -> None:
@@ -138,7 +148,7 @@ def _print_join(joined: Joined, condition: str) -> None:
 
 
 def _print_repairs(repairs: Counter[str]) -> None:
-    rows = [(f"{count:,}", phrase) for phrase, count in repairs.most_common()]
+    rows = [(phrase, f"{count:,}") for phrase, count in repairs.most_common()]
     print_table(("", ""), rows or [("none", "")], "Repairs")
 
 

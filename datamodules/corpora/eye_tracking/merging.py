@@ -32,9 +32,8 @@ def separate_texts(tables: Tables, repairs: Counter[str]) -> Tables:
         return tables
     if any(UNKNOWN_WORD in table["word"].cat.categories for table in tables.values()):
         raise InputError("A fixation report needs its words to be combined with other files. Give text=FILE.")
-    versions: dict[str, dict[str, list[str]]] = defaultdict(
-        dict
-    )  # By passage, and by the first file with it.
+    # Each passage's different texts, under the name of the first file that has them.
+    versions: dict[str, dict[str, list[str]]] = defaultdict(dict)
     owners: dict[tuple[str, str], str] = {}
     for file, table in tables.items():
         for passage, keys in _texts(table):

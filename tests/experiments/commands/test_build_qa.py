@@ -138,6 +138,16 @@ def test_an_earlier_set_is_never_overwritten(build, corpus):
     assert train.read_text() == "corrected"
 
 
+@pytest.mark.parametrize("name", ["gaze.csv", "review.csv"])
+def test_a_users_own_file_is_never_overwritten(build, corpus, tmp_path, name):
+    mine = tmp_path / "my set" / name
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    with pytest.raises(InputError, match=f"{name} exists"):
+        build(corpus)
+    assert mine.read_text() == "mine"
+
+
 def test_when_nothing_is_kept_the_review_table_still_shows_why(build, corpus, tmp_path):
     with pytest.raises(InputError, match=r"review\.csv shows why"):
         build(corpus, prompt='"Anna" {answer} {sentence}')

@@ -46,9 +46,10 @@ class CorpusFile:
         rows_read, readers = len(rows), set(rows["reader"].unique() if "reader" in rows else ())
         with at(path):
             rows = in_milliseconds(rows, options)
-            rows = (
-                measure_words(rows, texts, repairs) if layout.of_fixations else name_passages(rows, repairs)
-            )
+            if layout.of_fixations:
+                rows = measure_words(rows, texts, repairs)
+            else:
+                rows = name_passages(rows, repairs)
             # Aligning two versions of a passage takes time by the product of their lengths.
             if rows["word_index"].nunique() > PASSAGE_WORDS.most:
                 PASSAGE_WORDS.check(rows.groupby("passage")["word_index"].nunique().max())

@@ -22,9 +22,8 @@ class TrialWords(NamedTuple):
 def look_up(labels: Labels, text: Text, passage: str, repairs: Counter[str]) -> TrialWords:
     """One trial's interest areas in its text."""
     words = list(text.words)
-    return TrialWords(
-        passage, words, _follow(labels, passage, words, text.first_id(labels), repairs, grow=False)
-    )
+    positions = _follow(labels, passage, words, text.first_id(labels), repairs, grow=False)
+    return TrialWords(passage, words, positions)
 
 
 def piece_together(
@@ -33,10 +32,9 @@ def piece_together(
     """With no text, the trials that saw most of a passage piece it together for the others."""
     words: list[str] = []
     positions = {}
-    for number in sorted(
-        range(len(trials)), key=lambda number: (-len(trials[number]), *trials[number].items())
-    ):
-        positions[number] = _follow(trials[number], passage, words, first_id, repairs, grow=True)
+    fullest_first = sorted(enumerate(trials), key=lambda trial: (-len(trial[1]), *trial[1].items()))
+    for number, labels in fullest_first:
+        positions[number] = _follow(labels, passage, words, first_id, repairs, grow=True)
     unknown = words.count(UNKNOWN_WORD)
     repairs[f"words that nobody fixated written as {UNKNOWN_WORD}; text=FILE gives them"] += unknown
     return [TrialWords(passage, words, positions[number]) for number in range(len(trials))]

@@ -119,7 +119,10 @@ def _trial_words(
     conditions = trials["condition"].tolist()
     groups: dict[object, list[int]] = defaultdict(list)
     for number, passage in enumerate(passages):
-        groups[(passage, conditions[number] if texts else "") if passage else number].append(number)
+        if passage:
+            groups[passage, conditions[number] if texts else ""].append(number)
+        else:
+            groups[number].append(number)
     first_id = min(1, *map(min, labels))
     found: dict[int, TrialWords] = {}
     for numbers in groups.values():

@@ -121,9 +121,8 @@ def _read_texts(path: Path, options: CorpusOptions) -> tuple[list[Text], bool]:
     ids, words = rows["passage"].to_numpy(), rows["word"].to_numpy()
     conditions = rows["condition"].to_numpy() if "condition" in rows else [""] * len(rows)
     trials = rows.groupby("trial").indices.values()
-    return sorted(
-        {Text(ids[own[0]], conditions[own[0]], tuple(words[own])) for own in trials}
-    ), "passage" in sources
+    texts = {Text(ids[own[0]], conditions[own[0]], tuple(words[own])) for own in trials}
+    return sorted(texts), "passage" in sources
 
 
 def _word_columns(sheet: Sheet, options: CorpusOptions) -> Sources | None:

@@ -42,10 +42,9 @@ def settle_skips(rows: pd.DataFrame, empty_is_skip: bool | None, repairs: Counte
     for name, values in measures.items():
         if (skipped & values.isna()).any():
             # A measure that was not exported for a reader's fixated words says nothing of the others.
-            exported = _in_any(rows, ["reader"], fixated & values.notna()) | ~_in_any(
-                rows, ["reader"], fixated
-            )
-            rows[name] = values.mask(skipped & values.isna() & exported, 0.0)
+            has_values = _in_any(rows, ["reader"], fixated & values.notna())
+            has_fixations = _in_any(rows, ["reader"], fixated)
+            rows[name] = values.mask(skipped & values.isna() & (has_values | ~has_fixations), 0.0)
     first_pass_skip = _first_pass_skips(rows, fixated) if "reader" in rows else None
     if first_pass_skip is not None:
         rows["first_pass_skip"] = first_pass_skip.astype(float).where(fixated).mask(skipped, 1.0)

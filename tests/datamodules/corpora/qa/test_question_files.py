@@ -127,9 +127,11 @@ def test_one_faulty_question_is_dropped_and_the_rest_are_kept(save, span_row):
 def test_a_run_lists_the_faulty_questions_in_dropped_json(save, span_row, train):
     further = {"id": "q3", "answers": ["1843", "in that year"]}
     path = save([span_row, span_row | {"id": "q2", "question": ""}, span_row | further])
-    run = train(f"data.val={path}", "trainer.max_steps=1", "snapshots.count=0")
+    run = train(
+        "data=squad", f"data.train={path}", f"data.val={path}", "trainer.max_steps=1", "snapshots.count=0"
+    )
     dropped = json.loads((run / "dropped.json").read_text())
-    assert dropped == {"validation": {"q2": "it has no text. Give it 'question'."}}
+    assert dropped["validation"] == {"q2": "it has no text. Give it 'question'."}
     assert pq.read_table(run / "scores.parquet")["question"].to_pylist() == ["q1", "q3"]
 
 

@@ -2,6 +2,7 @@
 
 from analysis.pages.wording import count, listed
 from analysis.regression.inputs.names import ATTENTION, is_yardstick
+from analysis.regression.reporting.labels import features_label
 from analysis.regression.results import RegressionResults
 from analysis.words.targets import TARGETS
 
@@ -90,7 +91,7 @@ def methods(results: RegressionResults, corpus: str) -> str:
 def _gaze_methods(results: RegressionResults) -> list[str]:
     signals = _own_signals(results)
     for model in results.models:
-        names = [*([f"CLS {ATTENTION}"] if model.at else []), *model.signals]
+        names = [*([f"CLS {ATTENTION}"] if model.at else []), *map(features_label, model.signals)]
         signals.append(f"the {listed(names)} of {model.name}")
     lines = [
         f"Gaze was predicted from {listed(signals)}, alone and after subtracting a baseline's prediction.",

@@ -2,7 +2,12 @@
 
 from analysis.regression.inputs.names import ALL, NO_CONTROLS, NO_MODEL, TOKENS, TWIN, is_twin
 
-_FEATURES = {"textual": "textual features", TOKENS: "token count", TWIN: "twin's attention"}
+_FEATURES = {
+    "textual": "textual features",
+    "received": "received attention",
+    TOKENS: "token count",
+    TWIN: "twin's attention",
+}
 
 
 def features_label(features: str) -> str:
@@ -13,7 +18,9 @@ def features_label(features: str) -> str:
     """
     if features in _FEATURES:
         return _FEATURES[features]
-    return f"twin's {features.removeprefix(f'{TWIN}_')}" if is_twin(features) else features
+    if is_twin(features):
+        return f"twin's {features_label(features.removeprefix(f'{TWIN}_'))}"
+    return features
 
 
 def predictor_label(model: str, features: str) -> str:

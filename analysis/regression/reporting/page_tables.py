@@ -85,7 +85,7 @@ def _answer_first(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _in_words(frame: pd.DataFrame) -> pd.DataFrame:
-    rivals = {TWIN: "its twin", TOKENS: features_label(TOKENS), NO_MODEL: "the corpus's own"}
+    rivals = {TWIN: "its twin", TOKENS: features_label(TOKENS), NO_MODEL: "the given one"}
     frame = frame.replace({"model": {NO_MODEL: MISSING}, "versus": rivals})
     for column, label in ("features", features_label), ("controls", controls_label):
         if column in frame:

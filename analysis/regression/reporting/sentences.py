@@ -88,7 +88,9 @@ def _about_a_signal(results: RegressionResults, alone: Any) -> Conclusion:
         is_relevant = (row.group == ALL or row.contrast == "scope") and row.versus != TOKENS
         if is_relevant and row.controls in OPENINGS and row != contest:
             evidence.append(_compared(row, name))
-    return Conclusion(heading(alone.model, alone.features, alone.condition), verdict, tone, evidence)
+    return Conclusion(
+        heading(alone.model, features_label(alone.features), alone.condition), verdict, tone, evidence
+    )
 
 
 def _scores(results: RegressionResults, score: Any) -> str:
@@ -177,7 +179,10 @@ def _compared(row: Any, name: str) -> str:
     ours, theirs = {
         "baseline": ("", "its random-weights twin"),
         "training": (f" at step {row.step}", f"at {row.versus}"),
-        "model": ("", _name(row.versus, row.features)),
+        "model": (
+            "",
+            f"the given {row.features}" if row.versus == NO_MODEL else _name(row.versus, row.features),
+        ),
         "signal": ("", _name(row.model, row.versus)),
         "scope": (" for global questions", "for local ones"),
         "condition": (f" under {row.condition}", f"under {row.versus}"),
@@ -193,14 +198,14 @@ def _compared(row: Any, name: str) -> str:
 def _changed(row: Any, name: str) -> str:
     """From a row of `layer_changes`."""
     link = f"the last layer's link to {name}"
-    claim = {"yes": f"{link} rose", "no": f"{link} fell", "open": f"the data show no change in {link}"}
+    claim = {"yes": f"{link} rose", "no": f"{link} fell", "open": f"the data do not show a change in {link}"}
     return (
         f"From step {row.first_step} to {row.last_step}, {claim[_tone(row.difference, row.q)]} ({_gap(row)})."
     )
 
 
 def _name(model: str, features: str) -> str:
-    return features_label(features) if model == NO_MODEL else f"{model}'s {features}"
+    return features_label(features) if model == NO_MODEL else f"{model}'s {features_label(features)}"
 
 
 def _tone(difference: float, q: float) -> str:

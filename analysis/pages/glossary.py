@@ -12,10 +12,13 @@ TERMS = {
     # Models and people.
     "twin": "The same network with random weights. It shows how much the architecture and the tokenizer "
     "explain without any learning.",
-    "noise ceiling": "How well one group of readers predicts another. No model can be expected to do better.",
+    "noise ceiling": "The r that a perfect model would reach. It is below 1, as readers differ by chance.",
+    "probe set": "The fixed questions on which a run takes its snapshots.",
     "snapshot": "A model's attention, saved at one step of training.",
     "surprisal": "How unexpected a word is to a language model: minus the logarithm of its probability.",
     "entropy": "How uncertain a language model is about what comes next, just before the word.",
+    "attention": "What a word gets from the one token that a task's answer is read from (CLS, or a "
+    "decoder's last token), in every layer and head.",
     "cls": "The attention that a word gets from the one token whose vector a task's answer is read from.",
     "received": "The attention that a word gets from all the words of its passage.",
     "rollout": "The attention that reaches a word through all the layers, from the token that a task reads.",

@@ -13,6 +13,8 @@ VIEWS = {
 }
 CUT_OFF = """() => [document.documentElement, ...document.querySelectorAll('.scroll')]
     .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.textContent.slice(0, 80))"""
+SCROLLS_UNANNOUNCED = """boxes => boxes.filter(box => box.scrollWidth > box.clientWidth + 1)
+    .some(box => !box.parentElement.querySelector('.sideways')?.checkVisibility())"""
 PIXELS_AN_INCH = """images => images.map(image => image.width / image.naturalWidth * 200)"""
 BRIGHTNESS = "getComputedStyle(document.documentElement).backgroundColor.match(/\\d+/)[0] / 255"
 
@@ -67,6 +69,7 @@ def check_page(open_page):
             assert not page.evaluate(CUT_OFF), view
             assert (page.evaluate(BRIGHTNESS) < 0.5) == (view == "dark")
             assert (page.evaluate(BRIGHTNESS) == 1) == (view == "print")
+            assert not page.eval_on_selector_all("figure .paper", SCROLLS_UNANNOUNCED), view
             if view != "print":
                 assert min(page.eval_on_selector_all("figure img", PIXELS_AN_INCH), default=100) >= 88, view
 

@@ -1,5 +1,6 @@
 """What the page says of the study itself: its title, its facts and a paragraph of methods."""
 
+from analysis.pages.glossary import TERMS
 from analysis.pages.wording import count, listed
 from analysis.regression.inputs.names import ATTENTION, is_yardstick
 from analysis.regression.reporting.labels import features_label
@@ -34,6 +35,19 @@ def facts(results: RegressionResults, corpus: str) -> dict[str, str]:
     if results.models:
         found["Model" if len(results.models) == 1 else "Models"] = ", ".join(m.name for m in results.models)
     return found
+
+
+def terms(results: RegressionResults) -> list[str]:
+    """Those of the glossary that this page uses."""
+    used = ["r", "held-out", "interval", "q"]
+    for model in results.models:
+        used += [ATTENTION] if model.at else []
+        used += [name for name in model.signals if name in TERMS]
+        used += ["twin"] if model.twin else []
+        used += ["snapshot", "probe set"] if len(model.steps) > 1 else []
+    if "ceiling" in results.tables:
+        used.append("noise ceiling")
+    return list(dict.fromkeys(used))
 
 
 def baseline_members(results: RegressionResults) -> str:

@@ -108,7 +108,8 @@ def test_the_page_says_what_was_studied_and_how(report, open_page):
     facts = dict(zip(*(page.locator(f".facts {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True))
     assert facts["Gaze measure"] == "total fixation time" and facts["Readers"] == "3"
     assert page.locator(".claim").first.inner_text().startswith("Beyond the baseline, run's attention")
-    assert {"twin", "noise ceiling"} <= set(page.locator(".terms dt").all_inner_texts())
+    explained = set(page.locator(".terms dt").all_inner_texts())
+    assert {"twin", "noise ceiling", "attention", "surprisal", "probe set"} <= explained
     assert "1,920 words in 48 passages" in page.inner_text("blockquote")
     assert page.inner_text("pre") == "python analyze.py regress run=run"
     assert not re.search(r"\b1 (trials|passages|words|texts|readers)|q = 0\.000", page.inner_text("main"))
@@ -119,3 +120,20 @@ def test_the_page_says_what_was_studied_and_how(report, open_page):
         [row.locator(".number").evaluate_all("c => c.map(c => +c.dataset.value)") for row in rows]
     )
     assert counts[0].tolist() == [7680, 192, 4] and counts[:-1].sum(axis=0).tolist() == counts[-1].tolist()
+
+
+def test_a_table_sorts_by_value_and_filters_by_words(report, open_page):
+    table = open_page(report / "report.html").locator(".table").first
+    scores = pd.read_csv(report / "new_passages.csv")
+
+    def shown_r():
+        cells = table.locator("tr:visible td[data-heading^='r [']")
+        return cells.evaluate_all("cells => cells.map(cell => +cell.dataset.value)")
+
+    for ascending in True, False:
+        table.get_by_role("button", name="r [95% interval]").click()
+        assert shown_r() == pytest.approx(scores["r"].sort_values(ascending=ascending).tolist(), abs=1e-5)
+    table.get_by_label("Filter rows").fill("SURPRISAL question_last")
+    wanted = scores.query("features == 'surprisal' and condition == 'question_last'")
+    assert shown_r() == pytest.approx(sorted(wanted["r"], reverse=True), abs=1e-5)
+    assert table.locator("output").inner_text().startswith(f"{len(wanted)} of {len(scores)} rows")

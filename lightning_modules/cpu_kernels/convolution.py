@@ -22,7 +22,9 @@ def is_fast(dtype: torch.dtype) -> bool:
     cpu = torch.cpu.get_capabilities()
     if not (torch.backends.mkldnn.is_available() and cpu["architecture"] == "x86_64"):
         return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and cpu["avx512_bf16"])
+    # With AVX2 alone, MKL is as fast. There oneDNN also wants another layout of the weights for many numbers
+    # of rows, and converts to it in every call, at a twentieth of the speed.
+    return (dtype == torch.float32 and cpu["avx512_f"]) or (dtype == torch.bfloat16 and cpu["avx512_bf16"])
 
 
 class Factor(NamedTuple):

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
+from lightning_modules.cpu_kernels import convolution
 from lightning_modules.cpu_kernels.linear import Linear, reusing_weights
 
 SHAPES = [(1, 16, 8), (37, 8, 16), (200, 256, 128), (200, 128, 128)]
@@ -13,8 +14,11 @@ SHAPES = [(1, 16, 8), (37, 8, 16), (200, 256, 128), (200, 128, 128)]
 @pytest.fixture(autouse=True, params=["convolution", "matrix product"])
 def kernel(request, monkeypatch):
     torch.manual_seed(0)
-    if request.param == "matrix product":
-        monkeypatch.setattr("lightning_modules.cpu_kernels.convolution.is_fast", lambda dtype: False)
+    can_run = [torch.float32] if torch.cpu.get_capabilities()["architecture"] == "x86_64" else []
+    can_run += [torch.bfloat16] if convolution.is_fast(torch.bfloat16) else []
+    monkeypatch.setattr(
+        convolution, "is_fast", lambda dtype: request.param == "convolution" and dtype in can_run
+    )
 
 
 def assert_close(ours, theirs, half):

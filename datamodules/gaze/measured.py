@@ -71,7 +71,7 @@ class MeasuredGaze:
                 continue
             # Rescaled corpora such as CMCL's Provo dip just below zero.
             gaze[id] = np.where(unknown, values[~unknown].mean(), values).clip(min=0).astype(np.float32)
-            filled += unknown.sum()
+            filled += int(unknown.sum())
         repairs = self._corpus.repairs + joined.repairs
         repairs["words with no recording given their passage's mean"] += filled
         kind = " and ".join(self._averaged["source"].unique())

@@ -102,7 +102,7 @@ def merge_spellings(table: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
     if not twins:
         return table
     texts = dict(_texts(table))
-    names = {}
+    names: dict[str, str] = {}
     for first, *others in twins:
         names |= {other: first for other in others if _is_same_text(texts[first], texts[other])}
     repairs["passage ids joined with one that differs only in its zeros"] += len(names)

@@ -23,22 +23,26 @@ PATTERNS = {
     ],
     "word": [
         "word|(word|ia|aoi|(currentfix)?interestarea)(text|label|form|string)",
-        "token|ia|content|form",
+        "token|ia|aoi|content|form",
         "text|label",
     ],
     "passage": [
-        f"(passage|text|story|article|speech|stimulus|stim|item|doc|document){_ID}",
+        f"(passage|text|story|article|speech|stimulus|stim|item|doc|document|media){_ID}",
         f"(paragraph|para|screen|page){_ID}",
-        f"(sentence|sent){_ID}",
+        f"(sentence|sent){_ID}|sn",
         f"trial{_ID}",
     ],
     "word_index": [
         f"(word|token|ia|aoi|(currentfix)?interestarea){_NUMBER}(intext|withintrial|intrial)?",
-        f"(word|token){_NUMBER}.*|zone|wnum|w?{_NUMBER}",
+        f"(word|token).*{_NUMBER}|(word|token){_NUMBER}.*|zone|w{_NUMBER}",
+        f"(?!id$){_NUMBER}",
     ],
-    "trt": [f"{_OF_WORD}(trt|tft|tfd|tt|tvt|dwell|total({_FIX}|reading|viewing|dwell|gaze)?){_TIME}"],
-    "ffd": [f"{_OF_WORD}(rt)?(fd|ffd|(first|initial){_FIX}?){_TIME}"],
-    "gd": [f"{_OF_WORD}(rt)?(gd|fprt|fpd|gaze|first(pass|run)(reading|dwell)?){_TIME}"],
+    "trt": [
+        f"{_OF_WORD}(trt|tft|tfd|tt|tvt|dwell|total({_FIX}|reading|viewing|dwell|gaze)?){_TIME}",
+        f"totaldurationof{_FIX}",
+    ],
+    "ffd": ["fd", f"{_OF_WORD}(rt)?(fd|ffd|(durationof)?(first|initial){_FIX}?){_TIME}"],
+    "gd": [f"{_OF_WORD}(rt)?(gd|gzd|fprt|fpd|gaze|first(pass|run)(reading|dwell)?){_TIME}"],
     "gpt": [f"{_OF_WORD}(rt)?(gpt|gp|rpd(inc)?|gopast|firstrungopast|regressionpath){_TIME}"],
     "nfix": [f"{_OF_WORD}((n|num|numberof|total){_FIX}(count)?|{_FIX}count|tfc|fc)"],
     "skip": [f"{_OF_WORD}(is|was)?skip(ped)?"],
@@ -75,6 +79,8 @@ def likely_columns(sheet: Sheet, known: Sources) -> dict[str, list[str]]:
 def advise(sheet: Sheet, mapping: Mapping[str, str]) -> str:
     """The likeliest full mapping, ready to paste, and what it still lacks."""
     known = WORD_TABLE.sources(sheet, mapping)
+    if sheet.has("FD") and "ffd" not in mapping:  # Beside an FD, an FFD counts the first pass only.
+        known.pop("ffd", None)
     likely = likely_columns(sheet, known)
     guess = known | {name: columns[:1] for name, columns in likely.items()}
     has_measures = not guess.keys().isdisjoint(MEASURES)

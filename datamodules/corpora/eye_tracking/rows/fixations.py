@@ -115,7 +115,7 @@ def _trial_words(
     labels: list[Labels], trials: pd.DataFrame, texts: PassageTexts | None, repairs: Counter[str]
 ) -> list[TrialWords]:
     """The trials of one passage are looked up together: one with few fixations may fit several texts."""
-    passages = trials["passage"].tolist() if "passage" in trials else [None] * len(trials)
+    passages = trials["passage"].tolist() if "passage" in trials else [""] * len(trials)
     conditions = trials["condition"].tolist()
     groups: dict[object, list[int]] = defaultdict(list)
     for number, passage in enumerate(passages):

@@ -60,7 +60,7 @@ class PassageTexts:
             for place in enumerate(text.keys):
                 self._by_place[place].append(number)
 
-    def find(self, trials: Sequence[Labels], passage: str | None, condition: str) -> list[Text]:
+    def find(self, trials: Sequence[Labels], passage: str, condition: str) -> list[Text]:
         """The text of each trial of one passage: by its id if the file has that, and else by the words."""
         if self._has_ids and passage in self._by_id:
             candidates = self._by_id[passage]
@@ -80,7 +80,7 @@ class PassageTexts:
                 numbers |= shortlist([hit for hit in hits if hit])
         return [self._texts[number] for number in sorted(numbers)]
 
-    def _best(self, candidates: Sequence[Text], trials: Sequence[Labels], passage: str | None) -> Text:
+    def _best(self, candidates: Sequence[Text], trials: Sequence[Labels], passage: str) -> Text:
         fixated = " ".join(max(trials, key=len).values())[:60]
         if not candidates:
             raise InputError(f"{self.path} has no passage with '{fixated}'. Add it.")

@@ -48,6 +48,8 @@ def settle_skips(rows: pd.DataFrame, empty_is_skip: bool | None, repairs: Counte
     first_pass_skip = _first_pass_skips(rows, fixated) if "reader" in rows else None
     if first_pass_skip is not None:
         rows["first_pass_skip"] = first_pass_skip.astype(float).where(fixated).mask(skipped, 1.0)
+    if "reader" in rows:
+        rows = _settle_empty_first_pass(rows, fixated, repairs)
     if {"reader", "ffd", "trt"} <= set(rows):
         phrase = "fixated words with an ffd of 0, so the file's ffd counts the first pass only"
         repairs[phrase] += ((rows["ffd"] == 0) & (rows["trt"] > 0)).sum()
@@ -105,6 +107,24 @@ def _first_pass_skips(rows: pd.DataFrame, fixated: pd.Series) -> pd.Series | Non
     if "skip" in rows:
         signs.insert(0, rows["skip"] == 1)
     return next((sign for sign in signs if (sign & fixated).sum() > STRAY_SHARE * fixated.sum()), None)
+
+
+def _settle_empty_first_pass(rows: pd.DataFrame, fixated: pd.Series, repairs: Counter[str]) -> pd.DataFrame:
+    """Some labs leave a first-pass measure empty for a word that was read only later. That is a 0."""
+    for name in present(rows, "ffd", "gd", "gpt"):
+        empty = fixated & rows[name].isna()
+        if not empty.any():
+            continue
+        exported = _in_any(rows, ["reader"], fixated & ~empty)
+        empty &= exported
+        if "first_pass_skip" in rows:
+            read_later = fixated & exported & (rows["first_pass_skip"] == 1)
+            if 2 * (empty & read_later).sum() > read_later.sum():
+                rows[name] = rows[name].mask(empty & read_later, 0.0)
+        elif empty.sum() > STRAY_SHARE * fixated.sum():  # They may as well be outliers that were trimmed.
+            remedy = "if the first pass skipped them, name that column in columns.first_pass_fixation"
+            repairs[f"fixated words with an empty {name} taken as not recorded; {remedy}"] += empty.sum()
+    return rows
 
 
 def _in_any(rows: pd.DataFrame, key: tuple[str, ...] | list[str], condition: pd.Series) -> np.ndarray:

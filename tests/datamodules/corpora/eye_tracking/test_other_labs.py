@@ -144,6 +144,33 @@ def test_a_flag_that_marks_fixated_words_speaks_of_the_first_pass(read):
     ]
 
 
+def test_a_first_pass_measure_may_be_empty_for_a_word_that_was_read_later(read):
+    cells = ["200,150,0", "300,,1", "0,,1", "90,90,0"]
+    flagged = f"{HEAD},gd,skip\n" + trial("a,p", cells)
+    assert read(flagged, first_pass_only=False).table["gd"].tolist() == [150, 0, 0, 90]
+
+    plain = flagged.replace("skip", "line")
+    assert read(plain).table["gd"].fillna(-1).tolist() == [150, -1, 0, 90]
+    assert "columns.first_pass_fixation" in next(iter(read(plain).repairs))
+    assert read(plain, columns={"first_pass_fixation": "gd"}).table["gd"].tolist() == [150, 0, 0, 90]
+
+
+@pytest.mark.parametrize(
+    ("header", "advice"),
+    [
+        ("subject_id,item_id,word_id,word,FFD,FD", "columns.word_index=word_id columns.ffd=FD"),
+        ("id,sn,wn,word,gzd,tvt", "columns.passage=sn columns.word_index=wn columns.trt=tvt columns.gd=gzd"),
+        (
+            "Participant,Media,No,AOI,Total duration of fixations,Duration of first fixation",
+            "'columns.trt=Total duration of fixations' 'columns.ffd=Duration of first fixation'",
+        ),
+    ],
+)
+def test_other_names_for_the_columns_are_proposed(read, header, advice):
+    with pytest.raises(InputError, match=f"row per word.*{advice}$"):
+        read(f"{header}\n" + trial("a,p", ["100,200"] * 4))
+
+
 @pytest.fixture
 def texts(tmp_path):
     screens = [("title", "Now a new story"), ("story", "Then a new cook came"), ("again", "Now a new story")]

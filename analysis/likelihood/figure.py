@@ -2,6 +2,7 @@
 
 import textwrap
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis.likelihood.ranking import Ranking
@@ -14,19 +15,20 @@ MOST_ROWS = 40
 
 @figure_style()
 def ranking_figure(ranking: Ranking, width: float) -> Figure:
-    """Each gain with its interval, the best on top. `width` is in inches."""
+    """`width` is in inches."""
+    lines = 1 + max(label.count("\n") for label in _labels(ranking, width))
+    rows = min(len(ranking.gains), MOST_ROWS)
+    figure = Figure(figsize=(width, 0.8 + rows * (0.08 + 0.12 * lines)))
+    draw_ranking(figure.subplots(), ranking, width)
+    if figure.axes[0].get_legend_handles_labels()[0]:
+        figure.legend(loc="outside upper right")
+    return figure
+
+
+def draw_ranking(axes: Axes, ranking: Ranking, width: float) -> None:
+    """Each gain with its interval, the best on top, for a figure of `width` inches."""
     twins = ranking.twins[["model", "signal", "twin_delta_ll"]]
     shown = ranking.gains.head(MOST_ROWS).merge(twins, how="left")
-    letters = int(5 * width)
-    labels = [
-        textwrap.fill(
-            signal if model == CORPUS else f"{model}: {signal}", letters, max_lines=3, placeholder="…"
-        )
-        for model, signal in zip(shown["model"], shown["signal"], strict=True)
-    ]
-    lines = 1 + max(label.count("\n") for label in labels)
-    figure = Figure(figsize=(width, 0.8 + len(shown) * (0.08 + 0.12 * lines)))
-    axes = figure.subplots()
     axes.axvline(0, color=GREY, linewidth=0.8)
     for place, row in enumerate(shown.itertuples()):
         axes.plot([row.low, row.high], [place, place], color=BLUE)
@@ -36,11 +38,15 @@ def ranking_figure(ranking: Ranking, width: float) -> Figure:
     if shown["twin_delta_ll"].notna().any():
         label = "Its twin with random weights"
         axes.plot(shown["twin_delta_ll"], shown.index, "x", color=RED, label=label)
-        figure.legend(loc="outside upper right")
-    axes.set_yticks(range(len(shown)), labels)
+    axes.set_yticks(range(len(shown)), _labels(ranking, width))
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=int(width) + 1)
     axes.spines["left"].set_visible(False)
     axes.set_xlabel("Gain (nats a word)")
-    return figure
+
+
+def _labels(ranking: Ranking, width: float) -> list[str]:
+    rows = ranking.gains.head(MOST_ROWS).itertuples()
+    names = [row.signal if row.model == CORPUS else f"{row.model}: {row.signal}" for row in rows]
+    return [textwrap.fill(name, int(5 * width), max_lines=3, placeholder="…") for name in names]

@@ -16,6 +16,8 @@ from analysis.words.features import Floats
 
 ROUNDING = 1e-9
 """Nats a word. A signal that repeats the baseline gains this little, which must not pass for evidence."""
+LEAST_KNOWN = 0.8
+"""The share of the words whose noise must be known, for a ceiling to speak of them all."""
 ESTIMATE = ["delta_ll", "low", "high", "p"]
 
 
@@ -35,6 +37,8 @@ class Ranking:
     """The same for each signal less its twin with random weights, whose own gain is `twin_delta_ll`."""
     baseline: Estimate
     """What the baseline gains over predicting the mean for every word."""
+    ceiling: float | None
+    """What a signal would gain if it left only the readers' noise. None where that noise is not known."""
     account: pd.DataFrame
     """`step` and `words`: the words read, each loss, and the words analysed."""
     words: int
@@ -42,13 +46,19 @@ class Ranking:
     texts: int
 
 
-def rank(design: Design, signals: Mapping[Candidate, Floats], twins: Mapping[Candidate, Floats]) -> Ranking:
+def rank(
+    design: Design,
+    signals: Mapping[Candidate, Floats],
+    twins: Mapping[Candidate, Floats],
+    noise: Floats | None = None,
+) -> Ranking:
     """Test every signal on the same words. Intervals and tests are over texts.
 
     Args:
         design: The target and the baseline.
         signals: [words, columns] for each, before spillover.
         twins: For some of them, the same from the model with random weights.
+        noise: From `reader_noise`, for the ceiling.
     """
     rows, folds, account = design.usable([*signals.values(), *twins.values()])
     target, baseline = design.target[rows], design.predictors[rows]
@@ -73,11 +83,25 @@ def rank(design: Design, signals: Mapping[Candidate, Floats], twins: Mapping[Can
         differences=_corrected(pairs, ["model", "signal", "other_model", "other_signal"]),
         twins=_corrected(beside_twins, ["model", "signal", "twin_delta_ll"]),
         baseline=_estimate(without - summed_density(baseline[:, :0]), counts),
+        ceiling=None if noise is None else _ceiling(baseline, target, noise[rows], folds),
         account=account,
         words=len(target),
         passages=len(np.unique(design.passages[rows])),
         texts=len(counts),
     )
+
+
+def _ceiling(baseline: Floats, target: Floats, noise: Floats, folds: NDArray[np.int64]) -> float | None:
+    """The noise is fitted too: readers differ in how they respond to length, which is alike for all words."""
+    gains = []
+    for draw in noise.T:
+        known = np.isfinite(draw)
+        if known.mean() >= LEAST_KNOWN and np.ptp(draw[known]) > 0:
+            of_noise, of_target = (
+                held_out_density(baseline[known], values[known], folds[known]) for values in (draw, target)
+            )
+            gains.append((of_noise - of_target).mean())
+    return max(float(np.mean(gains)), 0) if gains else None
 
 
 def _estimate(sums: Floats, counts: NDArray[np.int64]) -> Estimate:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.likelihood.figure import MOST_ROWS, ranking_figure
+from analysis.likelihood.noise import SPLITS
 from analysis.likelihood.ranking import Ranking
 from analysis.likelihood.sentences import CORPUS, DIGITS, answer, name_of
 from analysis.pages import wording
@@ -140,6 +141,9 @@ def _methods(ranking: Ranking, setting: Setting) -> str:
             " Signals other than surprisal and entropy were also tested against those of the same network "
             "with random weights, with an adjustment of their own."
         )
+    ceiling = ""
+    if ranking.ceiling is not None:
+        ceiling = f" The noise ceiling was estimated from {SPLITS} random halvings of the readers."
     asked = "The models were given each passage's question too. " if setting.asked else ""
     analysed = f"{wording.count(ranking.words, 'word')} in {wording.count(ranking.passages, 'passage')}"
     return (
@@ -151,7 +155,7 @@ def _methods(ranking: Ranking, setting: Setting) -> str:
         f"under {config.folds}-fold cross-validation by text. Intervals (95%) and two-sided t tests use "
         f"standard errors clustered by text ({wording.count(ranking.texts, 'text')}), and signals were "
         "compared in pairs on the same words. P-values were adjusted by the Benjamini-Hochberg procedure, "
-        f"over the signals and separately over the pairs.{twins}"
+        f"over the signals and separately over the pairs.{twins}{ceiling}"
     )
 
 

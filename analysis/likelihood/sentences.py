@@ -53,6 +53,11 @@ def answer(ranking: Ranking, target: str) -> Answer:
         evidence.append(f"Signals that lead their random twin: {ahead} of the {len(ranking.twins)} tested.")
     baseline = wording.estimate(*ranking.baseline[:3], DIGITS, sign=True)
     evidence.append(f"For scale, the baseline itself gains {baseline} nats a word over guessing the mean.")
+    if ranking.ceiling is not None:
+        evidence.append(
+            f"The noise ceiling is about {ranking.ceiling:.2f} nats a word above the baseline. "
+            "A signal that predicted all but the readers' noise would gain that much."
+        )
     return Answer(claim, tone, evidence)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.likelihood.design import Design, column_values
+from analysis.likelihood.noise import reader_noise
 from analysis.likelihood.ranking import Candidate, Ranking, rank
 from analysis.likelihood.report import FILES, Setting, gains_table, write_report
 from analysis.likelihood.sentences import CORPUS, Answer, answer
@@ -77,7 +78,7 @@ def likelihood(config: LikelihoodConfig) -> LikelihoodReport:
             twin = SignalSource(source.source, source.step, untrained, sheet, config)
             twins |= _candidates(model, twin, config.seed)
 
-    ranking = rank(design, signals, twins)
+    ranking = rank(design, signals, twins, reader_noise(readings, sheet.words, config))
     setting = Setting(
         config=config,
         corpus=corpus_name(config.corpus),

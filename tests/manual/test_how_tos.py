@@ -8,10 +8,12 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import transformers
 
+from datamodules.corpora.qa import locate
 from datamodules.corpora.qa.sources import SAMPLE
 from experiments.cli import schema_of
 from experiments.compose import compose
@@ -207,3 +209,24 @@ def test_contributing_adds_a_signal(follow, tiny, monkeypatch):
     assert pd.read_csv("words.csv")["self_attention"].tolist() == pytest.approx(
         last.diag()[1:-1].tolist(), rel=1e-3
     )
+
+
+def test_ranking_models_from_an_export(follow, tiny):
+    """The times are made up: 30 ms a letter, and noise."""
+    texts = dict.fromkeys(question.passage.text for question in locate("sample", "train").read().questions)
+    rows = [
+        (reader, trial, place, word)
+        for reader in "ab"
+        for trial, text in enumerate(list(texts)[:10])
+        for place, word in enumerate(text.split()[:30], 1)
+    ]
+    export = pd.DataFrame(rows, columns=["RECORDING_SESSION_LABEL", "TRIAL_INDEX", "IA_ID", "IA_LABEL"])
+    times = 30 * export["IA_LABEL"].str.len() + np.random.default_rng(0).integers(60, 160, len(export))
+    export.assign(IA_DWELL_TIME=times, IA_FIRST_RUN_DWELL_TIME=times).to_csv("export.csv", index=False)
+    inspect, rank, take_to_r = commands("docs/how-to/rank-models.md")
+    follow(*inspect)
+    assert "ranking/report.html" in follow(*rank, f"model=[{tiny('gpt2')},{tiny('gpt_neox')}]")
+    assert len(pd.read_csv("ranking/likelihood.csv")) == 4
+    assert len(pd.read_csv("ranking/differences.csv")) == 6
+    follow(*take_to_r, f"model={tiny('gpt2')}")
+    assert pd.read_csv("words.csv")["surprisal"].count() == len(export)

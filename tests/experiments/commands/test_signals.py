@@ -14,6 +14,7 @@ from datamodules.corpora.snapshots import load_snapshots
 from experiments.commands import likelihood, signals
 from experiments.terminal import options
 from experiments.word_signals import word_signals
+from tests.manual.pages import blocks, commands
 
 pytestmark = pytest.mark.usefixtures("tokenizers_loaded_once")
 
@@ -114,6 +115,13 @@ def test_a_runs_snapshots_come_by_step_under_the_corpuss_own_ids(train, tmp_path
     assert computed["saliency"].min() > 0
 
 
+def test_the_manuals_own_signal_works(corpus, passages, tiny, tmp_path):
+    (tmp_path / "my_signals.py").write_text(blocks("docs/signals.md", "python")[0])
+    (tmp_path / "story.txt").write_text(" ".join(passages["t0"]))
+    ranks = table_of(*commands("docs/signals.md")[-1][2:], f"model={tiny('gpt2')}")["my_signals.LogRank"]
+    assert ranks.between(0, np.log(50257)).all() and ranks.nunique() > 20
+
+
 def test_own_columns_are_ranked_and_serve_as_controls_with_no_model(corpus):
     gains = report_of("signals=[pos,cloze]").tables["likelihood"].set_index("signal")
     assert gains.index.tolist() == ["cloze", "pos"]
@@ -164,3 +172,13 @@ def test_bad_input_is_refused_before_any_model_reads(corpus, tiny, messages, arg
     with pytest.raises(InputError, match=message):
         report_of(*(argument.replace("BERT", str(tiny())) for argument in arguments))
     assert "Reading" not in messages()
+
+
+def test_the_noise_ceiling_is_what_the_true_cause_of_the_times_gains(corpus):
+    """Each of two readers' times is `cloze` plus noise, so nothing can do better than that column."""
+    ranking = report_of("signals=cloze", "spillover=0").ranking
+    worked_by_hand = np.log(1 + (200**2 / 12) / (20**2 / 2)) / 2
+    assert ranking.ceiling == pytest.approx(worked_by_hand, abs=0.1)
+    assert ranking.ceiling == pytest.approx(ranking.gains["delta_ll"].item(), abs=0.1)
+    corpus[corpus["reader"] == "a"].to_csv("gaze.csv", index=False)
+    assert report_of("signals=cloze").ranking.ceiling is None

@@ -19,7 +19,7 @@ import pandas as pd
 from benchmarks.processes import hardware, run
 from experiments.terminal.console import print_table
 
-TRIALS, SEEDS = 10, 5
+TRIALS, SEEDS, SCREENS = 10, 5, 30
 MASKS = [
     "none",
     *(f"{form}_{measure}" for form in ("standard", "weakened", "augmented") for measure in ("ffd", "trt")),
@@ -59,6 +59,18 @@ def regress(data: Path, folder: Path, times: int) -> Job:
     return size, [*inputs, "model=bert", f"out={folder}/report"]
 
 
+def signals(data: Path, folder: Path, times: int) -> Job:
+    first_screens(data / "geco/gaze.csv.gz", folder / "gaze.csv", times * SCREENS)
+    size = f"GECO, {times * SCREENS} screens of about 90 words; GPT-2"
+    names = "signals=[surprisal,entropy]"
+    return size, [f"corpus={folder}/gaze.csv", "model=gpt2", names, f"out={folder}/words.csv"]
+
+
+def likelihood(data: Path, folder: Path, times: int) -> Job:
+    size, (corpus, model, names, _) = signals(data, folder, times)
+    return size, [corpus, model, names, "target=trt", f"out={folder}/report"]
+
+
 def compare(data: Path, folder: Path, times: int) -> Job:
     """The mask paper's grid, once for each of `times` models. Only the scores are made up."""
     paragraphs = _paragraphs(data / "squad/dev-v1.1.json")
@@ -79,6 +91,19 @@ def _paragraphs(path: Path) -> list[dict]:
     return [each for article in json.loads(path.read_bytes())["data"] for each in article["paragraphs"]]
 
 
+def first_screens(source: Path, target: Path, count: int) -> None:
+    """A growing part of a corpus. Repeated passages would not do, as a model reads each text only once."""
+    screens: set[bytes] = set()
+    with gzip.open(source) as file, target.open("wb") as part:
+        part.write(file.readline())
+        for line in file:
+            screen = line.split(b",")[1]
+            if len(screens) < count:
+                screens.add(screen)
+            if screen in screens:
+                part.write(line)
+
+
 def _repeat_passages(source: Path, target: Path, times: int) -> int:
     """Copy a word table whose second column is `passage`, and return the number of rows written.
 
@@ -96,7 +121,11 @@ def _repeat_passages(source: Path, target: Path, times: int) -> int:
     return rows
 
 
-COMMANDS = {make.__name__: make for make in (inspect, predict, build_qa, regress, compare)}
+COMMANDS = {
+    make.__name__: make for make in (inspect, predict, build_qa, regress, signals, likelihood, compare)
+}
+COMMANDS["gazetune.signals"] = signals
+CALL = "import sys, gazetune; gazetune.signals(**dict(each.split('=') for each in sys.argv[1:]))"
 
 
 def measure(command: str, data: Path) -> list[str]:
@@ -105,7 +134,8 @@ def measure(command: str, data: Path) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
             size, arguments = COMMANDS[command](data, Path(folder), times)
             sizes.append(size)
-            results.append(run("analyze.py", command, *arguments))
+            start = ["-c", CALL] if command == "gazetune.signals" else ["analyze.py", command]
+            results.append(run(*start, *arguments, GAZETUNE_CACHE=f"{folder}/cache"))
     figures = [f"{seconds:.1f} s, {gigabytes:.2f} GB" for seconds, gigabytes in results]
     return [command, sizes[0], *figures, f"{results[1].seconds / results[0].seconds:.1f}"]
 

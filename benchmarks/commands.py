@@ -77,7 +77,8 @@ def compare(data: Path, folder: Path, times: int) -> Job:
     rows = [(each["id"], str(number)) for number, own in enumerate(paragraphs) for each in own["qas"]]
     questions, random = pd.DataFrame(rows, columns=["question", "passage"]), np.random.default_rng(0)
     for model, mask, seed in np.ndindex(times, len(MASKS), SEEDS):
-        (own := folder / f"{model}-{mask}-{seed}").mkdir()
+        own = folder / f"{model}-{mask}-{seed}"
+        own.mkdir()
         settings = {"model.name": str(model), "data.name": "squad", "mask.name": MASKS[mask], "seed": seed}
         (own / "run.json").write_text(json.dumps({"format": 1, "settings": settings}))
         right = 100.0 * (random.random((len(questions), 4)) < 0.8)

@@ -60,7 +60,8 @@ class ChoiceFormat(InputFormat):
         first, last = token_range(question, passages, passage)
         bounds = prompts.bounds[own[0] : own[-1] + 2]
         longest = int(np.diff(bounds).max())
-        if longest > (limit := self.room(1) * 7 // 8):
+        limit = self.room(1) * 7 // 8
+        if longest > limit:
             self.repairs["questions cut at their start, to keep the option and some passage"] += 1
         end = whole_words(passages.words, first, last, self.room(min(longest, limit)))
         if end < last:

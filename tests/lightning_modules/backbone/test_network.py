@@ -222,7 +222,8 @@ def test_an_input_scores_the_same_alone_and_in_a_batch(build, sample, device, fa
 def test_albert_has_twelve_distinct_layers_and_a_mask_touches_only_the_chosen(build, sample):
     def cls_rows(*arguments):
         module, dataset = build(sample["span"][:1], *arguments, family="albert", layers=12)
-        recorder = ClsRecorder(batch := everything(dataset))
+        batch = everything(dataset)
+        recorder = ClsRecorder(batch)
         module(batch, recorder)
         return recorder.logits[:, :, 0].softmax(-1)
 

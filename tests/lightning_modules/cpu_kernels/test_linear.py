@@ -51,14 +51,17 @@ def test_each_gelu_keeps_its_own_formula(kind, approximate, gradients):
 
 @pytest.mark.parametrize("half", [False, True])
 def test_reused_weights_serve_any_number_of_rows(half):
-    layer = Linear(stock := nn.Linear(256, 384))
+    stock = nn.Linear(256, 384)
+    layer = Linear(stock)
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=half), reusing_weights():
         for rows in (3, 1000, 1, 64):
-            assert_close(layer(values := torch.randn(rows, 256)), stock(values), half)
+            values = torch.randn(rows, 256)
+            assert_close(layer(values), stock(values), half)
 
 
 def test_weights_are_read_afresh_after_their_reuse_even_if_it_ended_in_an_error():
-    layer, values = Linear(stock := nn.Linear(16, 16)), torch.randn(5, 16)
+    stock = nn.Linear(16, 16)
+    layer, values = Linear(stock), torch.randn(5, 16)
     with torch.no_grad(), pytest.raises(KeyboardInterrupt), reusing_weights():
         layer(values)
         raise KeyboardInterrupt

@@ -175,7 +175,9 @@ def load_reader(
     if config.mask._target_ and hook is None:
         built.mask = MaskConfig()
     module = pretrained.module(built, hook_class(hook)).to(hardware.choose_device(accelerator)).eval()
-    module.compute_dtype = hardware.compute_dtype(module.device, TrainerConfig(precision=precision).precision)
+    module.compute_dtype = hardware.compute_dtype(
+        module.device, TrainerConfig(precision=precision).precision, pretrained.model_type
+    )
     return LoadedModel(pretrained, module, config)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from configs.errors import InputError
+from lightning_modules.backbone.model_types import ModelType
 from lightning_modules.backbone.network import Backbone
 
 CPU_TOKENS = 4096
@@ -28,10 +29,12 @@ def choose_device(accelerator: str = "auto") -> torch.device:
     return torch.device("cuda" if accelerator != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def resolve_precision(precision: str, device: torch.device) -> str:
-    """`auto` is bf16 only where the hardware computes in it: emulated, it is slower than fp32."""
+def resolve_precision(precision: str, device: torch.device, model_type: ModelType | None = None) -> str:
+    """`auto` is bf16 where the model bears it and the hardware has it: emulated, it is slower than fp32."""
     if precision != "auto":
         return precision
+    if model_type is not None and model_type.needs_fp32:
+        return "32-true"
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -39,8 +42,10 @@ def resolve_precision(precision: str, device: torch.device) -> str:
     return "bf16-mixed" if native else "32-true"
 
 
-def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
-    return DTYPES[resolve_precision(precision, device)]
+def compute_dtype(
+    device: torch.device, precision: str = "auto", model_type: ModelType | None = None
+) -> torch.dtype:
+    return DTYPES[resolve_precision(precision, device, model_type)]
 
 
 def token_budgets(

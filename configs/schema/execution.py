@@ -21,7 +21,7 @@ class TrainerConfig:
     max_epochs: int = 2
     """Passes over the training questions."""
     precision: str = "auto"
-    """32-true, bf16-mixed or 16-mixed. `auto` is bf16 where the hardware has it, else 32-true."""
+    """32-true, bf16-mixed or 16-mixed. `auto` is bf16 if the hardware and the model allow, else 32-true."""
     gradient_clip_val: float = 1.0
     """The largest gradient norm; 0 for no limit."""
     accelerator: str = "auto"

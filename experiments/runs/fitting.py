@@ -50,15 +50,15 @@ class Fitting:
         self.folder, self.plan, self.config = folder, folder.plan, folder.plan.config
         config = self.config
         self.device = hardware.choose_device(config.trainer.accelerator)
-        self.precision = hardware.resolve_precision(folder.precision, self.device)
-        own_device = new_trainer(config.trainer, self.precision).strategy.root_device
-        if own_device.type == "cuda":  # A gaze predictor runs before Lightning has placed this process.
-            torch.cuda.set_device(own_device)
         # A run that was stopped after saving its model has only its scoring left.
         self.trained = folder.model.exists()
         files = ModelFiles.find(str(folder.model)) if self.trained else self.plan.model
         files.check_weights()
         self.pretrained = Pretrained(files)
+        self.precision = hardware.resolve_precision(folder.precision, self.device, self.pretrained.model_type)
+        own_device = new_trainer(config.trainer, self.precision).strategy.root_device
+        if own_device.type == "cuda":  # A gaze predictor runs before Lightning has placed this process.
+            torch.cuda.set_device(own_device)
         hook = hook_class(config.mask._target_)
         self.datasets = prepare(self.plan, self.pretrained.input_format(config))
         model = replace(config.model, random_weights=config.model.random_weights and not self.trained)

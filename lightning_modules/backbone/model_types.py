@@ -20,6 +20,8 @@ class ModelType:
     """Within the language model: the modules that turn a final vector into logits, in running order."""
     auto_class = "AutoModel"
     """The class of transformers that loads the model for a task."""
+    needs_fp32 = False
+    """Whether half precision ruins its gradients, so that `auto` must not choose it."""
 
     def embed(self, model: Any, words: Tensor, types: Tensor, positions: Tensor) -> Tensor:
         """The first layer's input, from word embeddings [1, tokens, size] and two [1, tokens] tensors."""
@@ -119,6 +121,7 @@ class Llama(ModelType):
 class Pythia(Llama):
     final_norm = "final_layer_norm"
     feed_forward = "mlp.dense_h_to_4h", "mlp.act"
+    needs_fp32 = True  # In bf16, the error in the stock pythia-70m's gradient is many times its size.
 
     def embed(self, model: Any, words: Tensor, types: Tensor, positions: Tensor) -> Tensor:
         return model.emb_dropout(words)

@@ -25,7 +25,7 @@ def predict_gaze(
     pretrained = Pretrained(files)
     module = pretrained.module(config).to(hardware.choose_device())
     assert isinstance(module, GazeModule)
-    module.compute_dtype = hardware.compute_dtype(module.device, precision)
+    module.compute_dtype = hardware.compute_dtype(module.device, precision, module.backbone.model_type)
     unknown = np.full((sum(map(len, texts)), len(CMCL_MEASURES)), np.nan, np.float32)
     passages = [Passage.from_words(str(index), words) for index, words in enumerate(texts)]
     sentences = Sentences.build(passages, unknown, pretrained.input_format(config), lexical_baseline(config))

@@ -1,5 +1,6 @@
 """The newer families through whole runs, and their presets at full size."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -65,5 +66,15 @@ def test_a_preset_with_a_zero_bias_equals_the_stock_model_beyond_any_window(samp
     ):
         gradients = torch.autograd.grad(module.loss(logits, batch).sum(), list(model.parameters()))
         results.append([logits, torch.cat([gradient.flatten() for gradient in gradients])])
+    tolerance = 1e-2 if preset == "pythia" else 1e-4  # Its stock gradient in fp32 is 0.3% off that in fp64.
     for ours, theirs in zip(*results, strict=True):
-        assert (ours - theirs).norm() < 1e-3 * theirs.norm()
+        assert (ours - theirs).norm() < tolerance * theirs.norm()
+
+
+def test_pythia_is_trained_in_fp32_unless_half_precision_is_asked_for(train, tiny):
+    run = train(
+        f"model.name={tiny('gpt_neox')}", "trainer.precision=auto", "trainer.max_steps=1", "snapshots=none"
+    )
+    assert json.loads((run / "run.json").read_text())["precision"] == "32-true"
+    assert load_reader(run, accelerator="cpu").module.compute_dtype == torch.float32
+    assert load_reader(run, precision="bf16").module.compute_dtype == torch.bfloat16

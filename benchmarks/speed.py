@@ -79,8 +79,13 @@ class Bench:
         operations = 3 * forward_operations(work.pretrained, timed, work.config.data.task != "span")
         title = "Step of {} on {}".format(*choices) + "".join(f", {choice}" for choice in choices[2:])
         commands = {title: self.ours(arguments)}
-        if "compiled" in self.peers and ON_GPU:
-            commands["  with trainer.compile=true"] = self.ours([*arguments, "trainer.compile=true"])
+        keys = []
+        if ON_GPU and not work.datasets.validation.shares_passages:
+            keys.append("trainer.cuda_graphs=true")
+            commands["  graphed"] = self.ours([*arguments, *keys])
+        if "compiled" in self.peers:
+            name = "  graphed and compiled" if keys else "  compiled"
+            commands[name] = self.ours([*arguments, *keys, "trainer.compile=true"])
         ours = list(commands)
         commands |= {peer: ["-m", "benchmarks.stock_training", peer, *arguments] for peer in self.peers}
         paces = dict(zip(commands, race(list(commands.values()), turns), strict=True))

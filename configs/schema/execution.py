@@ -34,9 +34,9 @@ class TrainerConfig:
     """Machines."""
     accumulate_grad_batches: int | None = None
     """Into how many parts each process splits its share of a batch. By default, as few as fit in memory."""
-    cuda_graphs: bool | None = None
+    cuda_graphs: bool = False
     """Record the step on one GPU once, and replay it. Off by default, as its speed is unmeasured."""
-    compile: bool | None = None
+    compile: bool = False
     """Pass the step through `torch.compile`. Off by default, as its speed is unmeasured."""
     val_check_interval: int | None = None
     """Also validate every N optimizer steps."""

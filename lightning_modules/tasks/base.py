@@ -22,9 +22,9 @@ from datamodules.batching.input_formats import InputFormat
 from datamodules.batching.loaders import TrainingSteps
 from lightning_modules.backbone.network import Backbone, ClsRecorder, evaluating
 from lightning_modules.mask import Mask
-from lightning_modules.steps.choice import wants_compiler, wants_graphs
 from lightning_modules.steps.compiled import compiled
 from lightning_modules.steps.graphed import GraphedStep, Losses
+from lightning_modules.steps.requirements import check_graphable
 from lightning_modules.tasks.evaluation import Evaluation
 
 Outputs = dict[int, NDArray]
@@ -93,11 +93,12 @@ class TaskModule(L.LightningModule):
         return batches
 
     def on_train_start(self) -> None:
-        steps = cast(TrainingSteps, self.trainer.train_dataloader)
-        self.backbone.kernels.use_flash = bool(self.config.trainer.cuda_graphs or self.config.trainer.compile)
-        if wants_compiler(self.config, steps, self.device):
+        steps, options = cast(TrainingSteps, self.trainer.train_dataloader), self.config.trainer
+        self.backbone.kernels.use_flash = options.cuda_graphs or options.compile
+        if options.compile:
             self._compiled = compiled(self.losses)
-        if wants_graphs(self.config, steps, self.device, self.compute_dtype):
+        if options.cuda_graphs:
+            check_graphable(options, steps, self.device, self.compute_dtype)
             optimizer, (like,) = self.trainer.optimizers[0], steps.at(0)
             whole = partial(self.whole_step, optimizer=optimizer)
             self._graphed = GraphedStep(whole, optimizer, FixedShapes.of(steps), like)

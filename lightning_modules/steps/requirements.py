@@ -1,29 +1,26 @@
-"""Whether a run's steps are graphed, and whether they are compiled."""
+"""What a run must be like for its step to be recorded as a CUDA graph."""
 
 import torch
 
 from configs.errors import InputError
-from configs.schema.train import TrainConfig
+from configs.schema.execution import TrainerConfig
 from datamodules.batching.loaders import TrainingSteps
 
 
-def wants_graphs(config: TrainConfig, steps: TrainingSteps, device: torch.device, dtype: torch.dtype) -> bool:
-    obstacle = _obstacle(config, steps, device, dtype) if config.trainer.cuda_graphs else None
+def check_graphable(
+    options: TrainerConfig, steps: TrainingSteps, device: torch.device, dtype: torch.dtype
+) -> None:
+    obstacle = _obstacle(options, steps, device, dtype)
     if obstacle:
         raise InputError(f"trainer.cuda_graphs=true, but {obstacle}. Leave the key out.")
-    return bool(config.trainer.cuda_graphs)
-
-
-def wants_compiler(config: TrainConfig, steps: TrainingSteps, device: torch.device) -> bool:
-    return bool(config.trainer.compile)
 
 
 def _obstacle(
-    config: TrainConfig, steps: TrainingSteps, device: torch.device, dtype: torch.dtype
+    options: TrainerConfig, steps: TrainingSteps, device: torch.device, dtype: torch.dtype
 ) -> str | None:
     if device.type != "cuda":
         return "the run is not on a GPU"
-    if steps.worker.world_size > 1 or config.trainer.strategy != "auto":
+    if steps.worker.world_size > 1 or options.strategy != "auto":
         return "graphs serve only a single process"
     if dtype == torch.float16:
         return "16-mixed has to skip some steps"

@@ -21,7 +21,7 @@ def peak_rate() -> float:
     layer = Linear(torch.nn.Linear(inputs, outputs, device=device, dtype=compute_dtype(device)))
     rows = torch.randn(8192, inputs).to(layer.weight)
     with torch.no_grad(), reusing_weights():
-        return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(100))
+        return 2 * rows.numel() * outputs / min(seconds(lambda: layer(rows)) for _ in range(30))
 
 
 def forward_operations(pretrained: Pretrained, batches: Iterable[Batch], readout_only: bool = False) -> float:

@@ -3,7 +3,7 @@
     python -m benchmarks.speed DATA [ROW ...] [steps=N] [peers=stock,compiled,paper] [arguments of train.py]
 
 DATA is a folder with gaze_qa/, squad/, race/ and zuco_sentiment/. Without a ROW, all are run, which takes
-about 20 minutes on two cores. Nothing else should be running.
+about 20 minutes on two cores without bf16. Nothing else should be running.
 """
 
 import json
@@ -24,18 +24,18 @@ from benchmarks.processes import hardware, run
 from benchmarks.turns import STEPS_IN_A_TURN, WARM_UP_TURNS, race, steps_needed
 from datamodules.batching.loaders import EvaluationRounds, Worker
 from experiments.terminal.console import console, print_table
-from lightning_modules.hardware import CPU_TOKENS
+from lightning_modules.hardware import CPU_TOKENS, choose_device, resolve_precision
 
 ON_GPU = torch.cuda.is_available()
 RACE_BATCH = 16 if ON_GPU else 2
 """At the paper's 16, the peer's step needs over 40 GB on a CPU."""
 PEERS = "stock,compiled" if ON_GPU else "stock"
-STEPS = 100 if ON_GPU else 16
+STEPS = 100 if ON_GPU else 4
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
-EVERY_NTH_ARTICLE = 1 if ON_GPU else 8
-WHOLE_RUN = 615, 16
-"""The steps of three epochs on gaze_qa, and the default number of snapshots."""
-TIMED_RUN = WHOLE_RUN if ON_GPU else (20, 2)
+EVERY_NTH_ARTICLE = 1 if ON_GPU else 24
+WHOLE_RUN = 615, 16, 200
+"""The steps of three epochs on gaze_qa, and the default number of snapshots and of questions in each."""
+TIMED_RUN = WHOLE_RUN if ON_GPU else (5, 2, 25)
 Line = tuple[str, str, str, str]
 """The work, our figure, the figure that it is compared with, and their ratio."""
 
@@ -72,8 +72,10 @@ class Bench:
     def ours(self, arguments: list[str]) -> list[str]:
         return ["-m", "benchmarks.our_training", *arguments, f"run_dir={tempfile.mkdtemp(dir=self.scratch)}"]
 
-    def training(self, *choices: str, long_steps: bool = False) -> Iterator[Line]:
-        arguments, turns = self.arguments(*choices), -(-self.turns // 2) if long_steps else self.turns
+    def training(self, *choices: str, lengthen: int = 1) -> Iterator[Line]:
+        """`choices` are the model, the data and further arguments. Quick steps are timed for more turns."""
+        turns = lengthen * self.turns
+        arguments = self.arguments(*choices, f"trainer.max_steps={steps_needed(turns)}")
         work = passes.Workload(arguments)
         timed = work.batches()[WARM_UP_TURNS * STEPS_IN_A_TURN :][: turns * STEPS_IN_A_TURN]
         operations = 3 * forward_operations(work.pretrained, timed, work.config.data.task != "span")
@@ -121,18 +123,20 @@ class Bench:
 
     def snapshots(self) -> Iterator[Line]:
         """A run with a mask and the default snapshots. A CPU times a part of it, and scales that up."""
-        (steps, count), (timed_steps, timed_count) = WHOLE_RUN, TIMED_RUN
-        part = "snapshots=exponential", f"snapshots.count={timed_count}", f"trainer.max_steps={timed_steps}"
-        arguments = self.arguments("bert", "gaze_qa", *part)
-        each, step, whole = passes.snapshot_seconds(arguments, self.scratch / "snapshots")
-        spent = count * fmean(each)
+        (steps, count, size), (timed_steps, timed_count, timed_size) = WHOLE_RUN, TIMED_RUN
+        arguments = self.arguments("bert", "gaze_qa", "snapshots=exponential")
+        part = [f"trainer.max_steps={timed_steps}", f"snapshots.count={timed_count}"]
+        part += [f"snapshots.size={timed_size}"] + [f"data.limit={2 * timed_size}"] * (timed_size < size)
+        each, step, whole = passes.snapshot_seconds([*arguments, *part], self.scratch / "snapshots")
+        spent = count * fmean(each) * size / timed_size
         whole += (steps - timed_steps) * step + spent - sum(each)
         title = f"Snapshots in {steps} steps" + f", scaled from {timed_steps}" * (timed_steps < steps)
         yield title, f"{spent:.1f} s", f"{whole:.1f} s in all", f"{spent / whole:.0%} of it"
-        work = passes.Workload(arguments)
+        work = passes.Workload([*arguments, *part])
         batches = chain.from_iterable(EvaluationRounds(work.datasets.probe, Worker(CPU_TOKENS)))
-        passes_in_all = 2 * count  # One without the bias for the attention, and one with it for the scores.
-        yield share_of_peak(spent, passes_in_all * forward_operations(work.pretrained, batches), digits=1)
+        # One pass without the bias gives the attention, and one with it the scores.
+        operations = 2 * forward_operations(work.pretrained, batches)
+        yield share_of_peak(spent, count * operations * size / timed_size, digits=1)
 
     def preparation(self) -> Iterator[Line]:
         result = self.scratch / "seconds"
@@ -158,19 +162,15 @@ class Bench:
 
     def rows(self) -> dict[str, Callable[[], Iterator[Line]]]:
         """Linux counts this process's peak memory toward its children's, so the largest rows are last."""
-        on_race = f"batch_size={RACE_BATCH}"
         return {
             "preparation": self.preparation,
             "grid": self.grid,
             "bert": partial(self.training, "bert", "gaze_qa"),
             "albert": partial(self.training, "albert", "gaze_qa"),
-            "squad": partial(self.training, "bert", "squad", long_steps=True),
-            "race": partial(self.training, "bert", "race", on_race, long_steps=True),
+            "race": partial(self.training, "bert", "race", f"batch_size={RACE_BATCH}"),
             "short": partial(self.training, "bert", "race", "max_length=48"),
-            "decoder": partial(
-                self.training, "smollm", "race", f"batch_size={RACE_BATCH // 2}", long_steps=True
-            ),
-            "classification": partial(self.training, "bert", "zuco_sentiment", "batch_size=16"),
+            "decoder": partial(self.training, "smollm", "race", f"batch_size={RACE_BATCH // 2}"),
+            "classification": partial(self.training, "bert", "zuco_sentiment", "batch_size=16", lengthen=2),
             "bias": self.bias,
             "start": self.start,
             "evaluation": self.evaluation,
@@ -194,7 +194,8 @@ def main(data: str, *arguments: str) -> None:
             for line in rows[name]():
                 console.print(" | ".join(line), soft_wrap=True)
                 lines.append(line)
-    print_table(("Work", "gazetune", "Against", ""), lines, hardware())
+    precision = resolve_precision("auto", choose_device())
+    print_table(("Work", "gazetune", "Against", ""), lines, f"{hardware()}, {precision}")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from benchmarks.profiles import describe, new_profiler
 
 STEPS_IN_A_TURN = 20 if torch.cuda.is_available() else 1
 """On a GPU, enough for the host to run ahead of the device."""
-WARM_UP_TURNS = 2 if torch.cuda.is_available() else 3
+WARM_UP_TURNS = 2 if torch.cuda.is_available() else 1
 MARK, PROFILE = "\0turn ", "profile"
 
 

@@ -74,6 +74,8 @@ def study(request):
     for passage, text in texts.items():
         for reader in ("p2", "p10"):
             path = np.cumsum([1, *rng.choice([-1, 0, 1, 2, 3], 14)]).clip(1, len(text)).tolist()
+            if passage == 2:  # With no flag, only a word that is read later can show a first-pass skip.
+                path.insert(0, 2)
             durations = rng.integers(80, 400, len(path)).tolist()
             trial = {"reader": reader, "passage": passage, "trial": 20 - passage}
             for index, word in enumerate(text, 1):

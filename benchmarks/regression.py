@@ -26,9 +26,10 @@ PASSAGES, WORDS, LAYERS, HEADS, READERS, STEPS, FOLDS = sum(TYPES.values()), 300
 
 
 def timed(work: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
-    start = time.perf_counter()
+    """Seconds of CPU time, which other work on the machine hardly changes."""
+    start = time.process_time()
     result = work()
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 def fits(refits: int) -> None:

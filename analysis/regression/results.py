@@ -103,7 +103,7 @@ class _Analysis:
         signals, of_twin = model.last_signals(), model.twin.last_signals() if model.twin else {}
         for name, values in signals.items():
             if name != ATTENTION:  # Which was scored with the snapshots.
-                logger.info("Analysing the %s of %s.", name, model.name)
+                logger.info("Analysing the signal %s of %s.", name, model.name)
                 self._score(model.name, name, values, model)
             if model.twin and name in of_twin:
                 self._score(model.name, twin_of(name), of_twin[name], model.twin)

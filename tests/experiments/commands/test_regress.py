@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from experiments import word_signals
 from experiments.commands.regress import run
 from experiments.runs import tracking
 from experiments.terminal import options
+from tests.manual.pages import blocks
 
 QUICK = ["permutations=19", "resamples=100", "folds=3"]
 
@@ -118,6 +120,21 @@ def test_a_signal_that_a_model_lacks_is_refused_before_any_is_read(
         regress(
             f"corpus={corpus}", f"model=[{tiny('gpt2')},{tiny()}]", f"signals={signals}", f"out={tmp_path}"
         )
+
+
+def test_the_python_of_the_manual_runs(train, tmp_path, monkeypatch):
+    folder = train("data.limit=40")
+    monkeypatch.chdir(tmp_path)
+    Path("runs").mkdir(exist_ok=True)
+    Path("runs/NAME").symlink_to(folder)
+    write_corpus("gaze.csv", folder)
+    monkeypatch.setattr("analysis.regression.report.RECIPES", [])
+    names = {}
+    for block in blocks("docs/regression.md", "python"):
+        exec(block, names)
+    by_steps, by_one_call = names["results"].tables["contrasts"], names["report"].tables["contrasts"]
+    assert by_steps["difference"].tolist() == pytest.approx(by_one_call["difference"].tolist(), abs=0.01)
+    assert Path("reports/mine/report.html").exists()
 
 
 def test_a_run_that_was_not_fitted_still_has_a_twin(train, tmp_path):

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
         >>> sample.mean, sample.passages, sample.texts
         (0.5, 3, 2)
         """
-        known = ~np.isnan(values)
+        known = ~np.isnan(np.asarray(values))
         codes = np.unique(np.asarray(texts)[known], return_inverse=True)[1]
         return cls(np.bincount(codes, np.asarray(values)[known]).astype(float), np.bincount(codes))
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -53,7 +54,7 @@ def error_bars(rows: pd.DataFrame, y: str) -> np.ndarray:
 
 def legend(figure: Figure, panels: Iterable[Axes], columns: int = 4) -> None:
     """One legend under the figure, unless there is only one thing to name."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in panels:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

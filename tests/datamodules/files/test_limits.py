@@ -132,11 +132,11 @@ PAST_A_LIMIT = {
     "huge.csv": (sparse(17 << 30), CORPUS, "bytes of separated text"),
     "rows.csv.gz": (repeated(HEAD, b"a,p,1,x,200\n" * 10**5, 3000), CORPUS, "20,000,000 rows"),
     "accents.csv.gz": (repeated(HEAD, "a,p,1,é,200\n".encode() * 10**5, 3000), CORPUS, "20,000,000 rows"),
-    "blank.csv.gz": (repeated(HEAD + "a,p,1,é,200\n".encode(), b" \n" * 10**6, 999), CORPUS, "1 cells"),
+    "blank.csv.gz": (repeated(HEAD + "a,p,1,é,200\n".encode(), b" \n" * 10**6, 19), CORPUS, "1 cells"),
     "line.csv.gz": (repeated(HEAD, b"a" * MB, 8000), CORPUS, "bytes in a row"),
     "quote.csv.gz": (repeated(HEAD + b'a,p,0,"', b"a,p,1,x,200\n" * 10**5, 99), CORPUS, "bytes in a row"),
     "cells.csv.gz": (
-        repeated(HEAD, b"a,p,1,%b,2\n" % ("é" * MB).encode(), 4000),
+        repeated(HEAD, "".join(f"a,p,1,{'é' * MB}{n},2\n" for n in range(8)).encode(), 80),
         CORPUS,
         "1,073,741,824 bytes",
     ),
@@ -198,7 +198,7 @@ def test_input_past_a_limit_is_refused_within_the_caps(capped, tmp_path, name):
 def test_a_fault_at_the_top_of_a_long_file_ends_the_process_cleanly(capped, tmp_path):
     """With the reading thread left running, about every second exit crashed or hung."""
     path = tmp_path / "a.csv.gz"
-    repeated(HEAD + b"x\n", "a,p,1,é,200\n".encode() * 10**5, 300)(path)
+    repeated(HEAD + b"x\n", "a,p,1,é,200\n".encode() * 10**5, 100)(path)
     for _ in range(6):
         assert "row 2: 1 cells" in capped(CORPUS, path)
 

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import shlex
 
 from configs.schema.train import TrainConfig
 from datamodules.stored.runs import read_metrics, split_folder
@@ -10,6 +11,8 @@ from experiments.runs.plan import Plan
 from experiments.terminal.console import console, is_first_process, print_scores
 
 log = logging.getLogger(__name__)
+
+FIRST_QUESTION = 'passage="The ferry to Oslo leaves at noon." question="When does the ferry leave?"'
 
 
 def train(config: TrainConfig) -> dict[str, float]:
@@ -22,7 +25,7 @@ def train(config: TrainConfig) -> dict[str, float]:
         The validation scores in percent, as in `metrics.json`.
     """
     data = config.data
-    if data.name.startswith("sample") and not (data.path or data.train or data.val):
+    if data.is_bundled_sample:
         other = "data=race for RACE" if data.name == "sample_choice" else "data=squad for SQuAD v1.1"
         log.info(
             "This is the bundled sample: small, model-written, and no basis for a finding. Use %s.", other
@@ -34,6 +37,9 @@ def train(config: TrainConfig) -> dict[str, float]:
         if "test" in splits:
             print_scores(splits["test"], "test")
         console.print(f"Run folder: {folder.path}", soft_wrap=True)
+        if data.is_bundled_sample and data.task == "span" and config.fit:
+            ask = shlex.join(["analyze.py", "answer", f"run={folder.path}"])
+            console.print(f"Next, ask it a question:\n  {ask} {FIRST_QUESTION}", soft_wrap=True)
     return splits["validation"]
 
 

@@ -53,6 +53,10 @@ class DataConfig:
         """Whether the run learns from eye-tracking files, not from questions."""
         return self.task == "gaze"
 
+    @property
+    def is_bundled_sample(self) -> bool:
+        return self.name.startswith("sample") and not (self.path or self.train or self.val)
+
     def __post_init__(self) -> None:
         require_at_least(1, "data.", self, "limit", "train_limit", "max_answer_length")
         require_at_least(0, "data.", self, "overlap", "fold")

@@ -14,7 +14,7 @@ from callbacks.stop_signals import STOP_SIGNALS
 from configs.errors import InputError
 from configs.schema.train import TrainConfig
 from experiments.sweeps.grid import Job
-from experiments.sweeps.slots import Need, Slot, need_of
+from experiments.sweeps.slots import Footprint, Slot, footprint_of
 from experiments.terminal.console import quieten_libraries, short_errors
 from experiments.training import train
 from lightning_modules.hardware import is_out_of_memory
@@ -23,17 +23,17 @@ OUT_OF_MEMORY = 137
 """An exit code."""
 
 
-def preload(jobs: Sequence[Job]) -> list[Need]:
+def preload(jobs: Sequence[Job]) -> list[Footprint]:
     """Import what the jobs will use, and return the memory that each one needs."""
     import_module("experiments.runs.fitting")
     if any(job.config.logger.name == "wandb" for job in jobs):
         import_module("wandb")
     quieten_libraries()
-    needs = []
+    footprints = []
     for job in jobs:
         with suppress(InputError):  # The job will report it, and must not stop the others.
-            needs.append(need_of(job.config, job.folder.plan.model))
-    return needs
+            footprints.append(footprint_of(job.config, job.folder.plan.model))
+    return footprints
 
 
 def carry_out(config: TrainConfig, command: list[str], slot: Slot, output: Path | None) -> None:

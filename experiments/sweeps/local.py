@@ -47,9 +47,11 @@ class LocalSweep:
         from experiments.sweeps.job_process import preload
         from experiments.sweeps.slots import slots_for
 
-        needs = preload(self.jobs)
+        footprints = preload(self.jobs)
         with ProcessPoolExecutor(1, PROCESSES) as helper:
-            self._free = deque(helper.submit(slots_for, [job.config for job in self.jobs], needs).result())
+            self._free = deque(
+                helper.submit(slots_for, [job.config for job in self.jobs], footprints).result()
+            )
         gc.freeze()  # A collection in a job would copy every page that the jobs share.
         gc.enable()
 

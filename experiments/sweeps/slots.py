@@ -33,7 +33,7 @@ class Slot(NamedTuple):
         return self.variables | {"OMP_NUM_THREADS": str(self.threads)}
 
 
-class Need(NamedTuple):
+class Footprint(NamedTuple):
     """What a job's memory grows with."""
 
     weights: int
@@ -47,9 +47,9 @@ class Need(NamedTuple):
         return BYTES_PER_PROCESS + self.weights * hardware.BYTES_PER_WEIGHT + activations
 
 
-def need_of(config: TrainConfig, files: ModelFiles) -> Need:
+def footprint_of(config: TrainConfig, files: ModelFiles) -> Footprint:
     inputs = config.batch_size * INPUTS_PER_QUESTION.get(config.data.task, 1)
-    return Need(*_model_size(files), inputs * config.max_length)
+    return Footprint(*_model_size(files), inputs * config.max_length)
 
 
 @cache
@@ -62,7 +62,7 @@ def _model_size(files: ModelFiles) -> tuple[int, int]:
     return model.num_parameters(), architecture.num_hidden_layers * architecture.hidden_size
 
 
-def slots_for(configs: Sequence[TrainConfig], needs: Sequence[Need]) -> list[Slot]:
+def slots_for(configs: Sequence[TrainConfig], footprints: Sequence[Footprint]) -> list[Slot]:
     """One for each job that may run at a time.
 
     They follow from the whole sweep and the machine's size, not from what is finished or free just now. So a
@@ -76,7 +76,9 @@ def slots_for(configs: Sequence[TrainConfig], needs: Sequence[Need]) -> list[Slo
     gpus = _visible_gpus() if configs[0].trainer.accelerator != "cpu" else []
     devices = {config.trainer.devices for config in configs}
     processes = max(int(count) if count.isdigit() else len(gpus) or 1 for count in devices)
-    largest = processes * max([need.bytes(on_gpu=bool(gpus)) for need in needs], default=BYTES_PER_PROCESS)
+    largest = processes * max(
+        [each.bytes(on_gpu=bool(gpus)) for each in footprints], default=BYTES_PER_PROCESS
+    )
     if not gpus:
         count = asked or _at_least_one(cores / processes, 0.8 * memory / largest, len(configs))
         return [Slot(_at_least_one(cores / count / processes), {})] * count

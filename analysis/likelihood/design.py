@@ -26,7 +26,7 @@ WORDS_PER_WEIGHT = 3
 
 
 @dataclass(frozen=True)
-class Design:
+class BaselineDesign:
     """Every array has a row for each word, in reading order. NaN is a value that is not known."""
 
     target: Floats

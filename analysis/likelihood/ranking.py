@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.likelihood.design import Design
+from analysis.likelihood.design import BaselineDesign
 from analysis.likelihood.fits import held_out_density
 from analysis.regression.statistics import Estimate, Sample, false_discovery_rates, mean_interval
 from analysis.words.features import Floats
@@ -21,7 +21,7 @@ LEAST_KNOWN = 0.8
 ESTIMATE = ["delta_ll", "low", "high", "p"]
 
 
-class Candidate(NamedTuple):
+class SignalLabel(NamedTuple):
     model: str
     signal: str
 
@@ -47,9 +47,9 @@ class Ranking:
 
 
 def rank(
-    design: Design,
-    signals: Mapping[Candidate, Floats],
-    twins: Mapping[Candidate, Floats],
+    design: BaselineDesign,
+    signals: Mapping[SignalLabel, Floats],
+    twins: Mapping[SignalLabel, Floats],
     noise: Floats | None = None,
 ) -> Ranking:
     """Test every signal on the same words. Intervals and tests are over texts.

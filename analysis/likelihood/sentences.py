@@ -13,7 +13,7 @@ MOST_RIVALS = 5
 AHEAD = "is ahead of"
 
 
-class Answer(NamedTuple):
+class Finding(NamedTuple):
     claim: str
     tone: str
     evidence: list[str]
@@ -23,7 +23,7 @@ def name_of(model: str, signal: str) -> str:
     return f"the column {signal}" if model == CORPUS else f"{signal} from {model}"
 
 
-def answer(ranking: Ranking, target: str) -> Answer:
+def answer(ranking: Ranking, target: str) -> Finding:
     """`target` is the gaze measure in words."""
     best, *others = ranking.gains.itertuples()
     name = name_of(best.model, best.signal)
@@ -58,7 +58,7 @@ def answer(ranking: Ranking, target: str) -> Answer:
             f"The noise ceiling is about {ranking.ceiling:.2f} nats a word above the baseline. "
             "A signal that predicted all but the readers' noise would gain that much."
         )
-    return Answer(claim, tone, evidence)
+    return Finding(claim, tone, evidence)
 
 
 def _against(pair: Any) -> str:

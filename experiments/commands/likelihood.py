@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.likelihood.design import Design, column_values
+from analysis.likelihood.design import BaselineDesign, column_values
 from analysis.likelihood.noise import reader_noise
-from analysis.likelihood.ranking import Candidate, Ranking, rank
+from analysis.likelihood.ranking import Ranking, SignalLabel, rank
 from analysis.likelihood.report import FILES, Setting, gains_table, write_report
-from analysis.likelihood.sentences import CORPUS, Answer, answer
+from analysis.likelihood.sentences import CORPUS, Finding, answer
 from analysis.words.features import Floats
 from analysis.words.notes import corpus_name
 from analysis.words.sheet import WordSheet
@@ -26,13 +26,13 @@ SHOWN_ROWS = 20
 STANDARD_SIGNALS = "surprisal", "entropy"
 """The field tests these against the standard baseline alone. Others also get the strict one, and twins."""
 
-Signals = dict[Candidate, Floats]
+Signals = dict[SignalLabel, Floats]
 
 
 @dataclass(frozen=True)
 class LikelihoodReport:
     ranking: Ranking
-    answer: Answer
+    answer: Finding
     page: Path
     notes: list[str]
 
@@ -58,7 +58,7 @@ def likelihood(config: LikelihoodConfig) -> LikelihoodReport:
     # All that can be refused is refused before any network runs.
     of_models = _model_signals(sheet, config)
     signals = {
-        Candidate(CORPUS, name): column_values(sheet, name, "signals")
+        SignalLabel(CORPUS, name): column_values(sheet, name, "signals")
         for name in config.signals
         if name in sheet.own or name not in of_models
     }
@@ -66,17 +66,17 @@ def likelihood(config: LikelihoodConfig) -> LikelihoodReport:
     if config.baseline == Baseline.auto and set(of_models).difference(STANDARD_SIGNALS):
         strict = True
         sheet.notes.append("The baseline is the strict one, as attention can gain from a word's place alone.")
-    design = Design.of(sheet, config, strict)
+    design = BaselineDesign.of(sheet, config, strict)
     design.usable(signals.values())
     sources = _sources(of_models, sheet, config)
 
     twins: Signals = {}
     for model, source in sources.items():
-        signals |= _candidates(model, source)
+        signals |= _labelled(model, source)
         untrained = [name for name in source.signals if name not in STANDARD_SIGNALS]
         if config.random_weights and untrained:
             twin = SignalSource(source.source, source.step, untrained, sheet, config)
-            twins |= _candidates(model, twin, config.seed)
+            twins |= _labelled(model, twin, config.seed)
 
     ranking = rank(design, signals, twins, reader_noise(readings, sheet.words, config))
     setting = Setting(
@@ -143,5 +143,5 @@ def _sources(names: list[str], sheet: WordSheet, config: LikelihoodConfig) -> di
     return sources
 
 
-def _candidates(model: str, source: SignalSource, twin_seed: int | None = None) -> Signals:
-    return {Candidate(model, name): values[:, None] for name, values in source.columns(twin_seed).items()}
+def _labelled(model: str, source: SignalSource, twin_seed: int | None = None) -> Signals:
+    return {SignalLabel(model, name): values[:, None] for name, values in source.columns(twin_seed).items()}

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
-from analysis.likelihood.design import Design
+from analysis.likelihood.design import BaselineDesign
 from analysis.likelihood.fits import held_out_density, with_spillover
-from analysis.likelihood.ranking import Candidate, rank
+from analysis.likelihood.ranking import SignalLabel, rank
 from analysis.likelihood.sentences import answer, name_of
 from configs.errors import InputError
 
@@ -25,8 +25,8 @@ def world(seed, effects=()):
     target = 200 + 30 * baseline[:, 0] + random.normal(0, 20, len(PASSAGES))
     for effect, signal in zip(effects, signals, strict=True):
         target += effect * np.roll(signal[:, 0], 1)
-    named = {Candidate(f"m{index}", "s"): signal for index, signal in enumerate(signals)}
-    return Design(target, baseline, PASSAGES, PASSAGES, spillover=1, folds=5), named
+    named = {SignalLabel(f"m{index}", "s"): signal for index, signal in enumerate(signals)}
+    return BaselineDesign(target, baseline, PASSAGES, PASSAGES, spillover=1, folds=5), named
 
 
 def test_the_density_is_that_of_scikit_learns_fit_to_the_other_folds():
@@ -61,7 +61,7 @@ def test_the_published_gain_on_provo_comes_from_the_published_predictors(real_da
 
 def test_spillover_finds_an_effect_of_the_word_before_and_a_twin_takes_it_away():
     design, signals = world(0, effects=[0, 20])
-    ranking = rank(design, signals, twins={Candidate("m1", "s"): signals["m1", "s"]})
+    ranking = rank(design, signals, twins={SignalLabel("m1", "s"): signals["m1", "s"]})
     best, other = ranking.gains.itertuples()
     assert best.model == "m1" and best.low < np.log(2) / 2 < best.high  # It halves the variance.
     assert other.low < 0
@@ -77,7 +77,7 @@ def test_a_useless_signal_seldom_passes_and_a_copy_of_the_baseline_never():
         row = rank(design, signals, {}).gains.iloc[0]
         passed += row["q"] < 0.05 and row["delta_ll"] > 0
     assert passed <= 5
-    copy = rank(design, {Candidate("m", "s"): 3 * design.baseline}, {}).gains.iloc[0]
+    copy = rank(design, {SignalLabel("m", "s"): 3 * design.baseline}, {}).gains.iloc[0]
     assert (copy["delta_ll"], copy["q"]) == (0, 1)
 
 
@@ -87,7 +87,7 @@ def test_every_signal_is_tested_on_the_same_words_and_the_account_adds_up():
     ranking = rank(design, signals, {})
     assert ranking.account["words"].tolist() == [600, -20, -1, -2, 577]
     with pytest.raises(InputError, match="a signal is missing, here or in the spillover: 579 words"):
-        rank(design, {Candidate("m", "s"): np.full((600, 1), np.nan)}, {})
+        rank(design, {SignalLabel("m", "s"): np.full((600, 1), np.nan)}, {})
 
 
 @given(st.integers(0, 1000), st.lists(st.sampled_from([0, 2, 4, 8]), min_size=1, max_size=3), st.booleans())

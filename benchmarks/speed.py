@@ -104,7 +104,7 @@ class Bench:
         """From the command to the answers, with nothing cached."""
         articles = json.loads((self.data / "squad" / "dev-v1.1.json").read_bytes())["data"]
         dev, out = self.scratch / "dev.json", self.scratch / "answers.json"
-        dev.write_text(json.dumps({"data": articles[::EVERY_NTH_ARTICLE]}))
+        dev.write_text(json.dumps({"data": articles[::-EVERY_NTH_ARTICLE]}))
         arguments = [f"model.name={QA_MODEL}", "fit=false", "data=squad", f"data.val={dev}", "snapshots=none"]
         arguments += ["logger=none", f"run_dir={self.scratch / 'evaluation'}"]
         ours = run("train.py", *arguments, GAZETUNE_CACHE=str(self.scratch / "cache")).seconds

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import lightning as L
+import torch
 
 from configs.schema.train import TrainConfig
 from datamodules.batching.dataset import Dataset
@@ -37,3 +39,7 @@ class ReadingData(L.LightningDataModule):
 
     def val_dataloader(self) -> EvaluationRounds:
         return EvaluationRounds(self.validation, self.worker(self.evaluation_tokens))
+
+    def transfer_batch_to_device(self, batches: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """Each batch is moved when its turn comes, or copied into a graph's own tensors."""
+        return batches

@@ -88,10 +88,6 @@ class TaskModule(L.LightningModule):
         with self.full_precision():  # In bf16, close candidates would tie.
             return self.logits(hidden.float(), batch)
 
-    def transfer_batch_to_device(self, batches: Any, device: torch.device, dataloader_idx: int) -> Any:
-        """Each batch is moved when its turn comes, or copied into a graph's own tensors."""
-        return batches
-
     def on_train_start(self) -> None:
         steps, options = cast(TrainingSteps, self.trainer.train_dataloader), self.config.trainer
         self.backbone.kernels.use_flash = options.cuda_graphs or options.compile

@@ -64,7 +64,7 @@ class TrainingSteps:
         # DDP averages gradients over the processes, where the global mean needs their sum.
         weight = self.worker.world_size / dataset.loss_terms(groups)
         own = _deal(groups, dataset.lengths, self.worker.world_size)[self.worker.rank]
-        count = self.pieces or -(-dataset.lengths[np.concatenate(own)].sum() // self.worker.tokens)
+        count = self.pieces or -(-int(dataset.lengths[np.concatenate(own)].sum()) // self.worker.tokens)
         batches = [
             dataset.batch(np.concatenate(piece)) for piece in _deal(own, dataset.lengths, count) if piece
         ]

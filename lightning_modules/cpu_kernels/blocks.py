@@ -92,7 +92,9 @@ def arrange(lengths: tuple[int, ...], queries: tuple[int, ...], heads: int, reac
         first = lengths[index] - queries[index] if reach.limited else 0
         return first, 1 if queries[index] == 1 else _round_up(queries[index]), _round_up(lengths[index])
 
-    query_groups, key_groups, tiles = [], [], []
+    query_groups: list[Group] = []
+    key_groups: list[Group] = []
+    tiles: list[Tile] = []
     for (first, rows, columns), alike in groupby(sorted(range(len(lengths)), key=kind), kind):
         most = max(1, SCORES_IN_A_BLOCK // (heads * rows * columns))
         for inputs in map(list, batched(alike, most, strict=False)):

@@ -51,7 +51,7 @@ class Factor(NamedTuple):
 
     def __call__(self, rows: Tensor, bias: Tensor | None = None, gelu: nn.GELU | None = None) -> Tensor:
         """gelu(rows @ matrix + bias)"""
-        then = ("none", [], "") if gelu is None else ("gelu", [], gelu.approximate)
+        then: tuple = ("none", [], "") if gelu is None else ("gelu", [], gelu.approximate)
         # An image one pixel high, channels last, without a copy.
         image = rows.contiguous().view(1, 1, *rows.shape).permute(0, 3, 1, 2)
         if self.transposed:

@@ -19,6 +19,7 @@ from analysis.words.sheet import WordSheet
 from analysis.words.targets import measure
 from configs.errors import InputError
 from configs.schema.likelihood import LikelihoodConfig
+from configs.schema.regress import Target
 
 MOST_CATEGORIES = 100
 WORDS_PER_WEIGHT = 3
@@ -46,7 +47,7 @@ class BaselineDesign:
         frequency = _feature(sheet, "log_frequency", config.frequency_column, "frequency_column")
         controls = [column_values(sheet, name, "controls") for name in config.controls]
         baseline = np.column_stack([length, frequency, length * frequency, *controls])
-        target = measure(sheet.words, config.target).to_numpy(float)
+        target = measure(sheet.words, Target(config.target)).to_numpy(float)
         further = None
         if strict:
             words = sheet.words.assign(passage=sheet.passages)

@@ -6,6 +6,7 @@ import pandas as pd
 from analysis.words.features import Floats
 from analysis.words.targets import measure
 from configs.schema.likelihood import LikelihoodConfig
+from configs.schema.regress import Target
 from datamodules.corpora.eye_tracking import average_readers, own_columns
 
 SPLITS = 5
@@ -30,5 +31,5 @@ def reader_noise(readings: pd.DataFrame, words: pd.DataFrame, config: Likelihood
             for half in (in_first, ~in_first)
         )
         scale = np.sqrt(first["readers"] * second["readers"]) / (first["readers"] + second["readers"])
-        draws.append(scale * (measure(first, config.target) - measure(second, config.target)))
+        draws.append(scale * (measure(first, Target(config.target)) - measure(second, Target(config.target))))
     return np.column_stack(draws)

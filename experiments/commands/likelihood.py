@@ -16,6 +16,7 @@ from analysis.words.sheet import WordSheet
 from analysis.words.targets import gaze_rules, measured
 from configs.errors import InputError
 from configs.schema.likelihood import Baseline, LikelihoodConfig
+from configs.schema.regress import Target
 from datamodules.corpora.eye_tracking import average_readers, read_corpus
 from datamodules.files.outputs import check_report
 from experiments.commands.regress_models import short_names, split_step
@@ -84,7 +85,7 @@ def likelihood(config: LikelihoodConfig) -> LikelihoodReport:
         corpus=corpus_name(config.corpus),
         condition=conditions[0],
         readers=account.remainders[-1].readers,
-        rules=gaze_rules(readings, config, config.target),
+        rules=gaze_rules(readings, config, Target(config.target)),
         strict=strict,
         asked=bool(sources) and any(question.text for question in sheet.questions),
         account=account.table(),
@@ -144,4 +145,7 @@ def _sources(names: list[str], sheet: WordSheet, config: LikelihoodConfig) -> di
 
 
 def _labelled(model: str, source: SignalSource, twin_seed: int | None = None) -> Signals:
-    return {SignalLabel(model, name): values[:, None] for name, values in source.columns(twin_seed).items()}
+    return {
+        SignalLabel(model, name): values[:, None].astype(float)
+        for name, values in source.columns(twin_seed).items()
+    }

@@ -147,6 +147,3 @@ def _sources(names: list[str], sheet: WordSheet, config: LikelihoodConfig) -> di
 def _labelled(model: str, source: SignalSource, twin_seed: int | None = None) -> Signals:
     columns = source.columns(twin_seed)
     return {SignalLabel(model, name): values[:, None].astype(float) for name, values in columns.items()}
-        SignalLabel(model, name): values[:, None].astype(float)
-        for name, values in source.columns(twin_seed).items()
-    }

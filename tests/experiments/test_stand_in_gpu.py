@@ -114,7 +114,7 @@ def test_training_validation_snapshots_and_answers(gpu, train, recipe):
 
 def test_predictors_and_regress(gpu, train, tiny, tmp_path):
     """The gaze is made up: 40 ms a letter."""
-    passages = list(dict.fromkeys(each.passage for each in locate("sample", "train").read().questions))[:6]
+    passages = [question.passage for question in locate("sample", "train").read().questions[:56:7]]
     rows = [(p.id, index, word, 40 * len(word)) for p in passages for index, word in enumerate(p.words)]
     gaze = tmp_path / "gaze.csv"
     pd.DataFrame(rows, columns=["passage", "word_index", "word", "trt"]).to_csv(gaze, index=False)

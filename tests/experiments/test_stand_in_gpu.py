@@ -135,5 +135,5 @@ def test_predictors_and_regress(gpu, train, tiny, tmp_path):
             "entropy",
         ]
         gazetune.signals(text=tmp_path / "text.txt", model=tiny("gpt2"), signals=signals, out=None)
-        gazetune.regress(corpus=gaze, model=tiny(), permutations=19, out=tmp_path / "report")
+        gazetune.regress(corpus=gaze, model=tiny(), target="trt", permutations=19, out=tmp_path / "report")
     assert 0 < counts[0] < counts[1] < gpu.products

@@ -61,7 +61,7 @@ class GazeConfig(CorpusOptions):
 
     def without_files(self) -> Self:
         """For another source: what described these files is dropped, and how gaze is treated is kept."""
-        described = dict.fromkeys(["condition", "text", "unit", "encoding", "empty_is_skip"])
+        described: dict = dict.fromkeys(["condition", "text", "unit", "encoding", "empty_is_skip"])
         return replace(self, name="auto", path=[], columns={}, **described)
 
 

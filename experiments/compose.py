@@ -23,6 +23,8 @@ GROUPS = "model", "data", "mask", "gaze", "snapshots", "trainer", "logger", "exp
 SHIPPED_CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 OWN_CONFIGS = "configs"
 """A folder of this name in the working directory adds choices to the groups."""
+SAMPLE_SNAPSHOTS = 4
+"""A run on the bundled sample is so short that the usual number would take as long as its training."""
 
 ConfigStore.instance().store("train_schema", TrainConfig)
 
@@ -38,6 +40,8 @@ def compose(arguments: Sequence[str], known: dict[tuple, DictConfig] | None = No
     if key not in known:
         known[key] = _from_groups(chosen)
     config = deepcopy(known[key])
+    if config.data.name == "sample" and not {"data.path", "data.train", "data.val"} & set(pairs):
+        config.snapshots.count = min(config.snapshots.count, SAMPLE_SNAPSHOTS)
     if pairs.get("fit", "").lower() in ("false", "no", "off", "0") and "model.name" in pairs:
         from experiments.inheritance import inherit_settings
 

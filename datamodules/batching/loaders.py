@@ -105,7 +105,9 @@ class EvaluationRounds:
             sizes = dataset.sizes()[dataset.inputs.windows["question"][rows], 1]
         rows = rows[np.argsort(-sizes, kind="stable")]
         lengths = dataset.lengths[rows]
-        batches = np.split(rows, np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // worker.tokens)) + 1)
+        starts = np.cumsum(lengths) - lengths
+        crossings = np.flatnonzero(np.diff(starts // worker.tokens))
+        batches = np.split(rows, crossings + 1)
         size = BATCHES_PER_ROUND * worker.world_size
         self.dataset = dataset
         self.rounds = [

@@ -31,7 +31,9 @@ def agree_on_words(table: pd.DataFrame, repairs: Counter[str]) -> pd.DataFrame:
     items, slots = group_numbers(table, ITEM), group_numbers(table, [*ITEM, "word_index"])
     _refuse_mixtures(table, items)
     words = table["word"].cat.codes.to_numpy()
-    disputed = np.isin(items, items[words != words[first_rows(slots)][slots]])
+    first_words = words[first_rows(slots)]
+    differs = words != first_words[slots]
+    disputed = np.isin(items, items[differs])
     if disputed.any():
         mended = [_realign(rows, repairs) for _, rows in table[disputed].groupby(items[disputed])]
         table = pd.concat([table[~disputed], *mended], ignore_index=True)

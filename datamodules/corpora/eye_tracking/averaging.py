@@ -83,7 +83,9 @@ def average_readers(table: pd.DataFrame, options: CorpusOptions) -> pd.DataFrame
         averaged["accuracy"] = mean(table["correct"])
     items = group_numbers(averaged, ITEM)
     order = np.lexsort((averaged["word_index"], items))
-    order = order[np.bincount(items, averaged["readers"])[items[order]] > 0]
+    item_was_read = np.bincount(items, averaged["readers"]) > 0
+    word_is_kept = item_was_read[items]
+    order = order[word_is_kept[order]]
     return averaged.iloc[order].astype(dict.fromkeys(present(averaged, *TEXTS), str)).reset_index(drop=True)
 
 

@@ -43,7 +43,7 @@ def train(**keys: Any) -> TrainedRun:
 
     >>> short = {"max_steps": 3, "enable_progress_bar": False}
     >>> run = gazetune.train(mask="augmented_ffd", trainer=short, logger="none", run_dir="runs/first")
-    >>> list(run.metrics)[:2], run.history.index.max().item()
+    >>> list(run.metrics)[:2], int(run.history.index.max())
     (['exact_match', 'f1'], 3)
     """
     from experiments.compose import compose

@@ -82,11 +82,7 @@ class GazeSource:
     @cached_property
     def content(self) -> list[str]:
         """The checksums of what the gaze comes from."""
-        if WITHHELD in self.config.path:
-            raise InputError(
-                "This model was trained with eye-tracking files that its folder does not name. "
-                "Give gaze.path=FILE, or predict gaze with gaze=lexical."
-            )
+        self._require_files()
         corpus = [corpus_checksum(self.config.path, self.config)] if self.config.path else []
         return [self.predictor.checksum, *corpus]
 
@@ -112,7 +108,15 @@ class GazeSource:
 
     @cached_property
     def _measured(self) -> MeasuredGaze:
+        self._require_files()
         return MeasuredGaze(self.config, self.measure)
+
+    def _require_files(self) -> None:
+        if WITHHELD in self.config.path:
+            raise InputError(
+                "This model was trained with eye-tracking files that its folder does not name. "
+                "Give gaze.path=FILE, or predict gaze with gaze=lexical."
+            )
 
     def attach(
         self, found: QuestionSet, prompts: Sequence[Sequence[str]], clues: Clues

@@ -47,7 +47,9 @@ def interrupt(monkeypatch):
     return moments.update
 
 
-@pytest.mark.parametrize("extra", ["trainer.val_check_interval=3", "data=sample_choice"])
+@pytest.mark.parametrize(
+    "extra", ["trainer.val_check_interval=3", pytest.param("data=sample_choice", marks=pytest.mark.slow)]
+)
 def test_signals_save_first_and_the_run_ends_as_an_unbroken_one(train, interrupt, weights, tmp_path, extra):
     arguments = *RECIPE, extra, "trainer.max_steps=10"
     unbroken, run = train(*arguments), tmp_path / "broken"

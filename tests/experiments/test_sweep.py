@@ -66,6 +66,7 @@ def test_without_a_gpu_jobs_share_the_cores_as_far_as_memory_allows(machine, mem
     assert [slot.threads for slot in machine("", gpus=0, memory=memory)] == threads
 
 
+@pytest.mark.slow
 def test_a_job_ends_as_it_would_alone_even_after_running_out_of_memory(
     quick, start, command, weights, tmp_path
 ):

@@ -72,7 +72,7 @@ def test_training_equals_a_plain_loop_on_the_stock_model(train, tiny, weights):
             torch.testing.assert_close(ours[name], expected, atol=2e-5, rtol=0, msg=name)
 
 
-@pytest.mark.parametrize("data", ["sample", "sample_choice"])
+@pytest.mark.parametrize("data", ["sample", pytest.param("sample_choice", marks=pytest.mark.slow)])
 def test_snapshots_and_validation_leave_the_weights_identical(train, weights, data):
     common = f"data={data}", "mask=learned_trt", "trainer.precision=bf16-mixed"
     watched, plain = train(*common, "trainer.val_check_interval=2"), train(*common, "snapshots.count=0")

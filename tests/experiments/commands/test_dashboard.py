@@ -26,6 +26,7 @@ def service(monkeypatch):
         return {"upsertView": {"view": {"id": "1", "name": variables["name"]}}}
 
     client = SimpleNamespace(execute_graphql=execute_graphql, app_url="https://example.invalid")
+    client.base_url = client.app_url
     monkeypatch.setattr("wandb.Api", lambda: SimpleNamespace(_service_api=client))
     monkeypatch.setattr("wandb.login", lambda **_: True)
     return sent

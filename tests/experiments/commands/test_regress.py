@@ -137,6 +137,7 @@ def test_the_python_of_the_manual_runs(train, tmp_path, monkeypatch):
     assert Path("reports/mine/report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_was_not_fitted_still_has_a_twin(train, tmp_path):
     folder = train("data.limit=40", "fit=false")
     regress(f"corpus={write_corpus(tmp_path / 'gaze.csv', folder)}", f"run={folder}")
@@ -154,6 +155,7 @@ def test_a_corpus_of_other_passages_is_refused_with_the_remedies(train, tmp_path
     assert not (folder / "regression").exists()
 
 
+@pytest.mark.slow
 def test_runs_of_one_model_share_a_twin_and_meet_in_the_heat_maps(train, tmp_path, monkeypatch):
     plain, masked = train("data.limit=40"), train("data.limit=40", "mask=standard_trt")
     read, names = word_signals.word_signals, []

@@ -109,6 +109,7 @@ def log_comparison(
 def _open(folder: Path, **options: Any) -> Iterator[Tracker]:
     import wandb
 
+    logging.getLogger("opentelemetry").setLevel(logging.ERROR)  # W&B shuts it down twice, and it complains.
     # The console, the command line and the files nearby could all name participants, so none is sent.
     withheld = {"console": "off", "save_code": False, "disable_git": True, **PRIVATE_SETTINGS}
     settings = wandb.Settings(init_timeout=CONNECT_SECONDS, silent=True, **withheld)

@@ -27,7 +27,7 @@ class Sharing(NamedTuple):
     @classmethod
     def of(cls, lengths: NDArray[np.int64], borrowed: NDArray[np.int64]) -> Self:
         """An input borrows from the last one before it that borrows nothing."""
-        starts = np.cumsum(lengths) - lengths
+        starts = starts_of(lengths)
         lenders = np.maximum.accumulate(np.where(borrowed == 0, starts, 0))
         positions = np.arange(lengths.sum()) - np.repeat(starts, lengths)
         is_own = positions >= np.repeat(borrowed, lengths)
@@ -82,7 +82,7 @@ class Batch:
         present = np.arange(length or lengths.max()) < lengths[:, None]
         gaze_grid, word_grid = np.zeros(present.shape, np.float32), np.full(present.shape, NO_WORD)
         gaze_grid[present], word_grid[present] = gaze, words
-        slots, starts = np.flatnonzero(present), np.cumsum(lengths) - lengths
+        slots, starts = np.flatnonzero(present), starts_of(lengths)
         return cls(
             ids=torch.from_numpy(ids).long(),
             types=torch.from_numpy(types).long(),
@@ -136,6 +136,11 @@ class Batch:
             return (value.pin_memory() if pin else value).to(device, non_blocking=non_blocking and pin)
 
         return replace(self, **{name: move(value) for name, value in vars(self).items()})
+
+
+def starts_of(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Where each piece begins, when pieces of these lengths lie end to end."""
+    return np.cumsum(lengths) - lengths
 
 
 def _bounds(lengths: NDArray[np.int64]) -> Tensor:

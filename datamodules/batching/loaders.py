@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from datamodules.batching.batch import Batch
+from datamodules.batching.batch import Batch, starts_of
 from datamodules.batching.dataset import Dataset, Rows
 
 BATCHES_PER_ROUND = 8
@@ -105,8 +105,7 @@ class EvaluationRounds:
             sizes = dataset.sizes()[dataset.inputs.windows["question"][rows], 1]
         rows = rows[np.argsort(-sizes, kind="stable")]
         lengths = dataset.lengths[rows]
-        starts = np.cumsum(lengths) - lengths
-        crossings = np.flatnonzero(np.diff(starts // worker.tokens))
+        crossings = np.flatnonzero(np.diff(starts_of(lengths) // worker.tokens))
         batches = np.split(rows, crossings + 1)
         size = BATCHES_PER_ROUND * worker.world_size
         self.dataset = dataset

@@ -11,6 +11,7 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
+from datamodules.batching.batch import starts_of
 from datamodules.corpora.passages import Passage
 
 CHUNK = 4000  # texts at a time: the library's encodings take over 100 bytes a token
@@ -105,11 +106,11 @@ class Tokenizer:
         ids, offsets, sizes = self._encode(list(distinct))
 
         per_string = np.array([string.count(" ") + 1 for string in strings])
-        firsts = _starts(per_string)
-        places = _starts(np.array([len(stretch) + 1 for stretch in distinct])[codes])
+        firsts = starts_of(per_string)
+        places = starts_of(np.array([len(stretch) + 1 for stretch in distinct])[codes])
         places -= np.repeat(places[firsts], per_string)  # Of each stretch in its own string.
         counts = sizes[codes]
-        tokens = np.repeat(_starts(sizes)[codes] - _starts(counts), counts) + np.arange(counts.sum())
+        tokens = np.repeat(starts_of(sizes)[codes] - starts_of(counts), counts) + np.arange(counts.sum())
         offsets = offsets.take(tokens, axis=0) + np.repeat(places, counts)[:, None]
         return ids[tokens], offsets, np.add.reduceat(counts, firsts)
 
@@ -139,7 +140,7 @@ def align(
     """
     spans = [text.spans for text in texts]
     word_counts = np.array([len(words) for words in spans])
-    first_words = _starts(word_counts)
+    first_words = starts_of(word_counts)
     shifts = np.cumsum([0, *(len(text.text) + 1 for text in texts[:-1])])
     all_words = np.concatenate(spans)
     owners = np.repeat(np.arange(len(texts)), counts)
@@ -150,7 +151,3 @@ def align(
     own = all_words.take(words, axis=0)
     trimmed = np.stack([np.clip(edge, own[:, 0], own[:, 1]) for edge in offsets.T], axis=1)
     return (words - first_words[owners]).astype(np.int32), trimmed.astype(np.int32)
-
-
-def _starts(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.cumsum(counts) - counts

@@ -40,7 +40,8 @@ def compose(arguments: Sequence[str], known: dict[tuple, DictConfig] | None = No
     if key not in known:
         known[key] = _from_groups(chosen)
     config = deepcopy(known[key])
-    if config.data.name == "sample" and not {"data.path", "data.train", "data.val"} & set(pairs):
+    has_files = any(config.data[key] or f"data.{key}" in pairs for key in ("path", "train", "val"))
+    if config.data.name == "sample" and not has_files and "snapshots" not in chosen:
         config.snapshots.count = min(config.snapshots.count, SAMPLE_SNAPSHOTS)
     if pairs.get("fit", "").lower() in ("false", "no", "off", "0") and "model.name" in pairs:
         from experiments.inheritance import inherit_settings

@@ -155,3 +155,11 @@ def test_text_stays_text_but_a_folder_name_may_refer_to_keys(text):
     assert compose([f"gaze.columns.trt={text}"]).gaze.columns == {"trt": text}
     config = compose([f"logger.group={text}", "run_dir=runs/${seed}", "seed=4"])
     assert (config.logger.group, config.run_dir) == (text, "runs/4")
+
+
+def test_only_the_bundled_sample_gets_fewer_snapshots_by_default(tmp_path, monkeypatch):
+    (tmp_path / "configs/experiment").mkdir(parents=True)
+    (tmp_path / "configs/experiment/mine.yaml").write_text("# @package _global_\ndata: {train: a, val: b}\n")
+    monkeypatch.chdir(tmp_path)
+    counts = {"seed=0": 4, "data.path=folder": 16, "experiment=mine": 16, "snapshots=exponential": 16}
+    assert {argument: compose([argument]).snapshots.count for argument in counts} == counts
